@@ -1,0 +1,1 @@
+"""Decides who sees what: policies, state, evidence and the command line."""

@@ -1,0 +1,1 @@
+"""Enforces decisions: SQL rewriting, the PostgreSQL wire protocol and the query engines."""

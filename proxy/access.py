@@ -1,0 +1,94 @@
+"""What the proxy asks of whoever decides, and the frozen answers that it gets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+from typing import Protocol, TypeAlias
+
+from proxy.catalog import Kind, Table
+
+Scalar: TypeAlias = str | int | float | bool | date | None
+Value: TypeAlias = Scalar | tuple[Scalar, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Snippet:
+    """An SQL expression from a policy, with what its `:placeholders` stand for."""
+
+    sql: str
+    column: str | None = None  # for `:column`
+    values: tuple[tuple[str, Value], ...] = ()  # a placeholder that is not here is NULL
+
+
+class MaskKind(StrEnum):
+    CLEAR = "clear"
+    REDACT = "redact"
+    EMAIL = "email"
+    LAST4 = "last4"
+    HASH = "hash"
+    YEAR = "year"
+    BUCKET = "bucket"
+    SQL = "sql"
+    NULLIFY = "nullify"
+    DENY = "deny"
+
+    def fits(self, kind: Kind) -> bool:
+        return kind in _FITTING.get(self, tuple(Kind))
+
+
+_FITTING = {
+    **dict.fromkeys((MaskKind.REDACT, MaskKind.EMAIL, MaskKind.LAST4, MaskKind.HASH), (Kind.TEXT,)),
+    MaskKind.YEAR: (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ),
+    MaskKind.BUCKET: (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Mask:
+    kind: MaskKind
+    size: Decimal | None = None  # of a bucket
+    snippet: Snippet | None = None  # of an SQL mask
+
+    def __str__(self) -> str:
+        return f"bucket {self.size}" if self.kind is MaskKind.BUCKET else self.kind.value
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    text: str
+    place: str | None = None  # file:line of the rule
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnAccess:
+    name: str
+    mask: Mask
+    tags: tuple[str, ...] = ()  # opaque here: only handed on to the audit record
+    reasons: tuple[Reason, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TableAccess:
+    """What one caller may see of one table. For a view: what applies on top of its definition."""
+
+    allowed: bool
+    columns: tuple[ColumnAccess, ...] = ()  # one for each column of an allowed table, in the table's order
+    filters: tuple[Snippet, ...] = ()  # a row shows if all of them are true
+    tags: tuple[str, ...] = ()
+    reasons: tuple[Reason, ...] = ()
+    complaint: str | None = None  # why a table that the caller is granted is refused all the same; told to them
+
+
+class Clearance(Protocol):
+    """One caller's standing on one source, for one purpose, under one policy version.
+
+    Its answers never change, so plans are cached under its identity.
+    """
+
+    @property
+    def policy_version(self) -> str: ...
+
+    def access(self, table: Table) -> TableAccess: ...

@@ -1,0 +1,68 @@
+"""What an engine holds, as an immutable snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """The families of types that masks and the fence tell apart."""
+
+    TEXT = "text"
+    INTEGER = "integer"  # signed, of at most 64 bits
+    DECIMAL = "decimal"  # also the wider and the unsigned integers
+    FLOAT = "float"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    TIMESTAMPTZ = "timestamptz"
+    UUID = "uuid"
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str  # SQL for a cast to this column's type, less any domain and any limit on a text's length
+    kind: Kind
+    id: int | None = None  # survives a rename, on engines that have one
+    collation: str | None = None  # SQL, where it is not the default
+    groupable: bool = True  # whether the type has an equality
+
+
+@dataclass(frozen=True, slots=True)
+class TableName:
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A table or a view."""
+
+    name: TableName
+    columns: tuple[Column, ...]
+    definition: str | None = None  # a view's query
+    primary_key: tuple[str, ...] = ()
+    ancestors: tuple[TableName, ...] = ()  # every table that this one is a partition or a child of
+    descendants: tuple[TableName, ...] = ()
+    id: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """Compared by identity: an engine hands out the same object until something changes."""
+
+    database: str  # the engine's own name for it
+    tables: Mapping[TableName, Table]
+    search_path: tuple[str, ...]  # the schemas that a new session searches
+    system_tables: Mapping[TableName, Table] = field(default_factory=dict)  # pg_catalog and information_schema
+    functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # not built in: name -> schemas
+    aggregates: frozenset[str] = frozenset()
+    field_functions: frozenset[str] = frozenset()  # names that PostgreSQL would call when written as `value.name`
+    types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # not built in, safe to cast to: name -> schemas

@@ -1,0 +1,56 @@
+"""The errors that reach a client, each with a SQLSTATE."""
+
+from __future__ import annotations
+
+CONNECTION_FAILURE = "08006"
+PROTOCOL_VIOLATION = "08P01"
+NOT_SUPPORTED = "0A000"
+INVALID_ENCODING = "22021"
+INVALID_PARAMETER_VALUE = "22023"
+INVALID_TEXT = "22P02"
+INVALID_BINARY = "22P03"
+READ_ONLY = "25006"
+NO_TRANSACTION = "25P01"
+FAILED_TRANSACTION = "25P02"
+UNDEFINED_STATEMENT = "26000"
+INVALID_AUTHORIZATION = "28000"
+INVALID_PASSWORD = "28P01"
+UNDEFINED_CURSOR = "34000"
+UNDEFINED_SAVEPOINT = "3B001"
+UNDEFINED_DATABASE = "3D000"
+INSUFFICIENT_PRIVILEGE = "42501"
+SYNTAX_ERROR = "42601"
+UNDEFINED_COLUMN = "42703"
+UNDEFINED_TABLE = "42P01"
+DUPLICATE_CURSOR = "42P03"
+DUPLICATE_STATEMENT = "42P05"
+TOO_LARGE = "54000"
+TOO_COMPLEX = "54001"
+CANCELED = "57014"
+SHUTTING_DOWN = "57P01"
+IO_ERROR = "58030"
+INTERNAL_ERROR = "XX000"
+
+
+class SqlError(Exception):
+    """A failure to report to the client. Its text may quote the caller's statement, so it is never logged."""
+
+    def __init__(
+        self,
+        sqlstate: str,
+        message: str,
+        *,
+        hint: str | None = None,
+        detail: str | None = None,
+        offset: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.sqlstate = sqlstate
+        self.message = message
+        self.hint = hint
+        self.detail = detail
+        self.offset = offset  # in characters from the start of the statement, counted from 0
+
+
+class Refusal(SqlError):
+    """Govern itself declined the statement; the engine never saw it."""

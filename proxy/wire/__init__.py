@@ -1,0 +1,1 @@
+"""The PostgreSQL protocol as bytes in, values out. Pure: no I/O."""
