@@ -1,0 +1,31 @@
+"""The command line. A command is a module of this package with `run(options)`, imported only once it is chosen."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from govern.cli.arguments import parse
+from govern.errors import GovernError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            options = parse(arguments)
+            exit_code: int = import_module(f"govern.cli.{options.command}").run(options)
+            return exit_code
+        finally:
+            sys.stdout.flush()
+    except GovernError as error:
+        print(error, file=sys.stderr)
+        return error.exit_code
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
