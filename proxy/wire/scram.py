@@ -1,0 +1,66 @@
+"""The server's side of SCRAM-SHA-256 (RFC 5802), on verifiers in PostgreSQL's text format.
+
+scramp's own server cannot be used: it rejects the empty user name that libpq puts in its first message.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import re
+import secrets
+from base64 import b64decode, b64encode
+
+from scramp import ScramException, ScramMechanism
+
+from proxy.wire.framing import malformed
+
+MECHANISM = "SCRAM-SHA-256"
+_ITERATIONS = 4096
+_CLIENT_FIRST = re.compile(rb"([ny],,)(n=[^,]*,r=([!-+\--~]+)(?:,.*)?)")
+_CLIENT_FINAL = re.compile(rb"(c=([^,]+),r=([^,]+)(?:,.*)?),p=([A-Za-z0-9+/]{43}=)")
+
+
+def make_verifier(password: str) -> str:
+    """Raises ValueError for a password that SASLprep forbids."""
+    try:
+        salt, stored_key, server_key, _ = ScramMechanism(MECHANISM).make_auth_info(password, _ITERATIONS)
+    except ScramException:
+        raise ValueError("the password is empty, or holds a control or other forbidden character") from None
+    return _verifier(salt, stored_key, server_key)
+
+
+def decoy_verifier(user: str, key: bytes) -> str:
+    """Fits no password, and has a steady salt, so that a login does not tell whether the user exists."""
+    salt = hmac.digest(key, user.encode(), "sha256")[:16]
+    return _verifier(salt, secrets.token_bytes(32), secrets.token_bytes(32))
+
+
+def _verifier(*parts: bytes) -> str:
+    return "{}${}:{}${}:{}".format(MECHANISM, _ITERATIONS, *(b64encode(part).decode() for part in parts))
+
+
+class Exchange:
+    """One login: `challenge` goes to the client, and `conclude` judges its answer."""
+
+    def __init__(self, verifier: str, client_first: bytes) -> None:
+        _, iterations, salt, stored_key, server_key = re.split("[$:]", verifier)
+        first = _CLIENT_FIRST.fullmatch(client_first)
+        if not first:
+            raise malformed("the first SCRAM message")
+        self._header, self._first = first[1], first[2]
+        self._stored_key, self._server_key = b64decode(stored_key), b64decode(server_key)
+        self._nonce = first[3] + b64encode(secrets.token_bytes(18))
+        self.challenge = b"r=%b,s=%b,i=%b" % (self._nonce, salt.encode(), iterations.encode())
+
+    def conclude(self, client_final: bytes) -> bytes | None:
+        """The server's last message, or None if the client does not know the password."""
+        final = _CLIENT_FINAL.fullmatch(client_final)
+        if not final or final[2] != b64encode(self._header) or final[3] != self._nonce:
+            raise malformed("the last SCRAM message")
+        transcript = b",".join((self._first, self.challenge, final[1]))
+        signature = hmac.digest(self._stored_key, transcript, "sha256")
+        client_key = bytes(a ^ b for a, b in zip(b64decode(final[4]), signature, strict=True))
+        if not hmac.compare_digest(hashlib.sha256(client_key).digest(), self._stored_key):
+            return None
+        return b"v=" + b64encode(hmac.digest(self._server_key, transcript, "sha256"))
