@@ -1,0 +1,111 @@
+"""The kinds of node that the grammar adds to sqlglot's, for what those cannot hold as written."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sqlglot import exp
+
+
+def _arguments(*names: str) -> Any:
+    return dict.fromkeys(names, False)
+
+
+class Phrase(exp.Expression):
+    """Keywords (`exp.Var`), operators and operands in a row. The engine applies its own precedence to them."""
+
+    arg_types = _arguments("expressions")
+
+
+class Symbol(exp.Expression):
+    """An operator."""
+
+    arg_types = _arguments("this")
+
+
+class Constant(exp.Expression):
+    """`this` is a literal's SQL, or the hole that it will be put in."""
+
+    arg_types = _arguments("this", "kind", "index")
+
+
+class Verbatim(exp.Expression):
+    """SQL that Govern or the engine's catalog spelled, never the caller."""
+
+    arg_types = _arguments("this")
+
+
+class Enclosed(exp.Expression):
+    """A list in square or curly brackets; `exp.Tuple` is one in parentheses."""
+
+    arg_types = _arguments("expressions", "brackets")
+
+
+class Call(exp.Expression):
+    """`builtin` marks a call that is part of the engine's grammar, such as COALESCE, and so is never looked up."""
+
+    arg_types = _arguments("this", "qualifier", "expressions", "suffix", "builtin", "over")
+
+
+class TypeName(exp.Expression):
+    """`this` is a keyword phrase, or a name that is looked up; `suffix` holds modifiers and array bounds."""
+
+    arg_types = _arguments("this", "qualifier", "suffix")
+
+
+class TypedLiteral(exp.Expression):
+    arg_types = _arguments("to", "this", "suffix")
+
+
+class Sorting(exp.Expression):
+    arg_types = _arguments("this", "suffix")
+
+
+class Query(exp.Expression):
+    """A body (`exp.Select`, `exp.Values`, `exp.Subquery`, Compound, Reshape or Profile) with the clauses around it."""
+
+    arg_types = _arguments("with_", "this", "order", "limit")
+
+
+class Compound(exp.Expression):
+    """Bodies, with the keywords of a set operation between each two."""
+
+    arg_types = _arguments("expressions")
+
+
+class Reshape(exp.Expression):
+    """DuckDB's PIVOT or UNPIVOT statement."""
+
+    arg_types = _arguments("verb", "this", "suffix")
+
+
+class Profile(exp.Expression):
+    """DuckDB's DESCRIBE or SUMMARIZE of a query."""
+
+    arg_types = _arguments("verb", "this")
+
+
+class Source(exp.Expression):
+    """An item of FROM: an `exp.Table`, an `exp.Subquery`, a function, or Joined in an `exp.Paren`."""
+
+    arg_types = _arguments("lateral", "this", "alias", "sample", "pivots")
+
+
+class Joined(exp.Expression):
+    arg_types = _arguments("this", "joins")
+
+
+def words(text: str) -> exp.Var:
+    return exp.Var(this=text)
+
+
+def phrase(*parts: exp.Expr | str | None) -> Phrase:
+    return Phrase(expressions=[words(part) if isinstance(part, str) else part for part in parts if part])
+
+
+def name(text: str) -> exp.Identifier:
+    return exp.Identifier(this=text, quoted=True)
+
+
+def is_words(node: exp.Expr, *texts: str) -> bool:
+    return isinstance(node, exp.Var | Symbol) and node.this in texts

@@ -1,0 +1,115 @@
+"""Reads the SQL that stands in policies, and puts typed values in place of its `:placeholders`."""
+
+from __future__ import annotations
+
+import math
+from datetime import date, datetime
+
+from sqlglot import exp
+
+from proxy.access import Scalar, Snippet, Value
+from proxy.errors import SYNTAX_ERROR, Refusal, SqlError
+from proxy.sql import shape
+from proxy.sql.dialects import DIALECTS, Dialect
+from proxy.sql.grammar.cursor import Literals
+from proxy.sql.grammar.nodes import Constant, Enclosed, Phrase, Query, Symbol, is_words, name, phrase
+from proxy.sql.grammar.queries import QueryParser
+from proxy.sql.grammar.tokens import tokenize
+
+ROW = "govern_row"  # the raw table's alias, so that a subquery's column cannot stand in for `:column`
+
+
+def placeholders(sql: str) -> frozenset[str]:
+    """Raises SqlError unless the text is one expression in the SQL of at least one engine."""
+    failures = []
+    for dialect in DIALECTS.values():
+        try:
+            return frozenset(node.name for node in _expression(sql, dialect).find_all(exp.Placeholder))
+        except SqlError as error:
+            failures.append(error)
+    failure = max(failures, key=lambda error: error.offset or 0)
+    failure.offset = failure.offset and shape.original_offset(sql, failure.offset)
+    raise failure
+
+
+def parse_snippet(snippet: Snippet, dialect: Dialect) -> exp.Expr:
+    tree = _expression(snippet.sql, dialect)
+    values = dict(snippet.values)
+    for placeholder in list(tree.find_all(exp.Placeholder)):
+        if placeholder.name == "column" and snippet.column is not None:
+            placeholder.replace(raw_column(snippet.column))
+        else:
+            _fill(placeholder, values.get(placeholder.name), dialect)
+    return tree
+
+
+def parse_definition(sql: str, dialect: Dialect) -> Query:
+    """A view's query, as its engine prints it."""
+    parser = _parser(sql, dialect)
+    query = parser.query()
+    parser.take(";")
+    parser.finish()
+    return query
+
+
+def raw_column(column: str) -> exp.Column:
+    return exp.Column(this=name(column), table=name(ROW))
+
+
+def literal(value: Scalar) -> exp.Expr:
+    """A string stays untyped, so that it compares with an enum or a UUID as it would if written out."""
+    if value is None:
+        return exp.Null()
+    if isinstance(value, bool):
+        return exp.Boolean(this=value)
+    if isinstance(value, date):
+        zone = "TZ" if isinstance(value, datetime) and value.tzinfo else ""
+        kind = f"TIMESTAMP{zone}" if isinstance(value, datetime) else "DATE"
+        return exp.Tuple(expressions=[phrase(kind, literal(value.isoformat()))])
+    if isinstance(value, float) and not math.isfinite(value):
+        return exp.Null()
+    if isinstance(value, int | float) and value < 0:
+        return exp.Tuple(expressions=[exp.Neg(this=literal(-value))])
+    sql = shape.quote(value) if isinstance(value, str) else repr(abs(value))
+    return Constant(this=sql, kind=shape.kind_of(sql))
+
+
+def _parser(sql: str, dialect: Dialect) -> QueryParser:
+    text, literals = shape.split(sql)
+    return QueryParser(tokenize(text), Literals(literals), dialect, holes=False)
+
+
+def _expression(sql: str, dialect: Dialect) -> exp.Expr:
+    parser = _parser(sql, dialect)
+    parser.placeholders = True
+    tree = exp.Tuple(expressions=[parser.expr()])
+    parser.finish()
+    if tree.find(exp.Parameter):
+        raise Refusal(SYNTAX_ERROR, "a policy cannot use the caller's $parameters")
+    return tree
+
+
+def _fill(placeholder: exp.Placeholder, value: Value, dialect: Dialect) -> None:
+    if not isinstance(value, tuple):
+        placeholder.replace(literal(value))
+        return
+    items = [literal(item) for item in value]
+    holder = placeholder.parent
+    test = _membership_test(holder)
+    empty = phrase(Enclosed(brackets="[]")) if dialect.is_duckdb else literal("{}")
+    if holder is None or test is None:
+        placeholder.replace(phrase("ARRAY", Enclosed(expressions=items, brackets="[]")) if items else empty)
+    elif items or len(holder.expressions) > 1:
+        at = placeholder.index or 0
+        holder.set("expressions", [*holder.expressions[:at], *items, *holder.expressions[at + 1 :]])
+    else:  # SQL has no empty list to stand after IN
+        comparison, quantifier = ("=", "ANY") if test.name == "IN" else ("<>", "ALL")
+        test.replace(phrase(Symbol(this=comparison), quantifier))
+        placeholder.replace(empty)
+
+
+def _membership_test(holder: exp.Expr | None) -> exp.Expr | None:
+    if not (isinstance(holder, exp.Tuple) and isinstance(holder.parent, Phrase) and holder.index):
+        return None
+    before: exp.Expr = holder.parent.expressions[holder.index - 1]
+    return before if is_words(before, "IN", "NOT IN") else None
