@@ -1,0 +1,1 @@
+"""Encodes Arrow batches as DataRow messages, a column at a time."""

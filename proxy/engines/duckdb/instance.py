@@ -1,0 +1,69 @@
+"""A private, locked-down DuckDB instance with the database file attached. Every call here blocks."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+from proxy.engines.duckdb.quoting import identifier, string
+from proxy.engines.hash_key import pads
+
+_RESERVED_NAMES = ("main", "system", "temp")
+_NO_EXTENSIONS = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
+_CONFINEMENT = """
+    SET GLOBAL python_enable_replacements = false;
+    SET GLOBAL errors_as_json = true;
+    SET GLOBAL arrow_lossless_conversion = true;
+    SET GLOBAL arrow_large_buffer_size = true;
+    SET GLOBAL catalog_error_max_schemas = 0;
+    SET GLOBAL allow_persistent_secrets = false;
+    SET GLOBAL enable_external_access = false;
+    SET GLOBAL allowed_configs = ['TimeZone', 'enable_progress_bar'];
+    SET GLOBAL lock_configuration = true;
+"""
+
+
+def database_name(path: Path) -> str:
+    """The name that DuckDB gives to a file that it opens."""
+    stem = path.name.lstrip(".").partition(".")[0]
+    return f"{stem}_db" if stem.lower() in _RESERVED_NAMES else stem
+
+
+def blank_instance() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(":memory:", config=dict.fromkeys(_NO_EXTENSIONS, False))
+
+
+class Instance:
+    def __init__(self, path: Path, hash_key: bytes) -> None:
+        self.database = database_name(path)
+        # Unqualified names resolve in this catalog, so a name that the rewriter did not bind finds nothing.
+        self._empty = identifier(f"{self.database}_empty")
+        self._pads = pads(hash_key)
+        self._spill = tempfile.TemporaryDirectory(prefix="govern-duckdb-")
+        self._root = blank_instance()
+        try:
+            self._root.execute(f"""
+                SET temp_directory = {string(self._spill.name)};
+                ATTACH ':memory:' AS {self._empty};
+                USE {self._empty};
+                DETACH memory;
+                ATTACH {string(str(path))} AS {identifier(self.database)} (TYPE duckdb, READ_ONLY);
+                {_CONFINEMENT}
+            """)
+        except BaseException:
+            self.close()
+            raise
+
+    def connect(self, zone: str) -> duckdb.DuckDBPyConnection:
+        handle = self._root.cursor()
+        handle.execute(f"USE {self._empty}; SET enable_progress_bar = false; SET SESSION TimeZone = {string(zone)}")
+        for name, pad in zip(("govern.hash_inner", "govern.hash_outer"), self._pads, strict=True):
+            handle.execute(f"SET VARIABLE {identifier(name)} = $1", [pad])
+        return handle
+
+    def close(self) -> None:
+        """Closes every connection made here too, which releases the file."""
+        self._root.close()
+        self._spill.cleanup()

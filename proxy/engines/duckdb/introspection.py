@@ -1,0 +1,134 @@
+"""Reads the catalog of the attached file."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from proxy.catalog import Catalog, Column, Kind, Table, TableName
+from proxy.engines.duckdb.quoting import identifier
+
+_KINDS = {
+    "VARCHAR": Kind.TEXT,
+    **dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "BIGINT"), Kind.INTEGER),
+    **dict.fromkeys(("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT"), Kind.DECIMAL),
+    **dict.fromkeys(("DECIMAL", "HUGEINT", "UHUGEINT", "BIGNUM"), Kind.DECIMAL),
+    **dict.fromkeys(("FLOAT", "DOUBLE"), Kind.FLOAT),
+    "BOOLEAN": Kind.BOOLEAN,
+    "DATE": Kind.DATE,
+    **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), Kind.TIMESTAMP),
+    **dict.fromkeys(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"), Kind.TIMESTAMPTZ),
+    "UUID": Kind.UUID,
+}
+# A two-part name cannot reach a schema inside another, and would confuse it with a top-level one.
+_IN_FILE = """database_name = $1
+    AND schema_oid IN (SELECT oid FROM duckdb_schemas() WHERE database_name = $1 AND parent_schema IS NULL)"""
+_IN_SYSTEM = "database_name = $1 AND schema_name IN ('information_schema', 'pg_catalog')"
+
+
+def read_catalog(handle: DuckDBPyConnection, database: str, previous: Catalog | None) -> Catalog:
+    """Gives `previous` itself if nothing differs, and takes from it what belongs to DuckDB rather than the file."""
+    macros, aggregates = _functions(handle, database)
+    types = f"SELECT type_name, schema_name FROM duckdb_types() WHERE {_IN_FILE} AND NOT internal"
+    catalog = Catalog(
+        database=database,
+        tables={table.name: table for table in _tables(handle, database)},
+        search_path=("main",),
+        system_tables=previous.system_tables if previous else _system_tables(handle),
+        functions=macros,
+        aggregates=aggregates,
+        types=_schemas_by_name(handle.execute(types, [database]).fetchall()),
+    )
+    return previous if previous and vars(previous) == vars(catalog) else catalog
+
+
+def _tables(handle: DuckDBPyConnection, database: str) -> Iterable[Table]:
+    def rows(columns: str, source: str, condition: str = "true") -> list[tuple[str, str, str]]:
+        query = f"SELECT schema_name, {columns} FROM {source}() WHERE {_IN_FILE} AND {condition} ORDER BY 1, 2"
+        return handle.execute(query, [database]).fetchall()
+
+    stored = _stored_columns(handle, _IN_FILE, database)
+    constraints = rows("table_name, constraint_column_names", "duckdb_constraints", "constraint_type = 'PRIMARY KEY'")
+    keys = {TableName(schema, name): tuple(key) for schema, name, key in constraints}
+    for schema, name, sql in rows("table_name, sql", "duckdb_tables"):
+        table = TableName(schema, name)
+        columns = stored[table]
+        if " COLLATE " in sql:
+            columns = _with_collations(handle, identifier(database, schema, name), columns)
+        yield Table(table, columns, primary_key=keys.get(table, ()))
+    for schema, name, sql in rows("view_name, sql", "duckdb_views"):
+        view = TableName(schema, name)
+        columns = _bound_columns(handle, identifier(database, schema, name)) or stored.get(view, ())
+        yield Table(view, columns, definition=_view_query(sql))
+
+
+def _system_tables(handle: DuckDBPyConnection) -> dict[TableName, Table]:
+    return {name: Table(name, columns) for name, columns in _stored_columns(handle, _IN_SYSTEM, "system").items()}
+
+
+def _column(name: str, type_sql: str) -> Column:
+    return Column(name, type_sql, _KINDS.get(re.sub(r"\(\d+, ?\d+\)$", "", type_sql), Kind.OTHER))
+
+
+def _stored_columns(handle: DuckDBPyConnection, condition: str, database: str) -> dict[TableName, tuple[Column, ...]]:
+    query = f"""
+        SELECT schema_name, table_name, list((column_name, data_type) ORDER BY column_index)
+        FROM duckdb_columns() WHERE {condition} AND column_name IS NOT NULL GROUP BY ALL ORDER BY 1, 2"""
+    return {
+        TableName(schema, name): tuple(_column(*column) for column in columns)
+        for schema, name, columns in handle.execute(query, [database]).fetchall()
+    }
+
+
+def _bound_columns(handle: DuckDBPyConnection, view: str) -> tuple[Column, ...]:
+    """The stored columns date from the view's creation, while its `*` follows the tables. A broken view has none."""
+    try:
+        relation = handle.sql(f"FROM {view}")
+    except duckdb.Error:
+        return ()
+    return tuple(map(_column, relation.columns, map(str, relation.types)))
+
+
+def _with_collations(handle: DuckDBPyConnection, table: str, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """No catalog function shows a collation, but the types in a plan do."""
+    [(plan,)] = handle.execute("SELECT json_serialize_plan($1)", [f"FROM {table}"]).fetchall()
+    details = [output["return_type"]["type_info"] or {} for output in json.loads(plan)["plans"][0]["expressions"]]
+    return tuple(
+        replace(column, collation=identifier(*detail["collation"].split("."))) if detail.get("collation") else column
+        for column, detail in zip(columns, details, strict=True)
+    )
+
+
+def _view_query(create_view: str) -> str:
+    """DuckDB quotes any name that holds a space or is a keyword, so the first bare AS ends the heading."""
+    sql = create_view.encode()
+    start = next(offset for offset, _ in duckdb.tokenize(create_view) if sql.startswith(b"AS ", offset))
+    return sql[start + 3 :].decode().strip().removesuffix(";")
+
+
+def _functions(handle: DuckDBPyConnection, database: str) -> tuple[dict[str, tuple[str, ...]], frozenset[str]]:
+    """The file's macros and DuckDB's aggregates, from one pass: a filter does not make duckdb_functions() faster."""
+    query = """
+        SELECT DISTINCT lower(function_name), schema_name, database_name = $1, macro_definition
+        FROM duckdb_functions() WHERE database_name = $1 OR function_type IN ('aggregate', 'macro')"""
+    rows = handle.execute(query, [database]).fetchall()
+    built_in = [(name, body) for name, _, in_file, body in rows if not in_file]
+    aggregates = {name for name, body in built_in if body is None}
+    # Some aggregates, such as geomean, are macros over others.
+    calls = [(name, re.findall(r'(\w+)"?\(', body)) for name, body in built_in if body and "SELECT" not in body]
+    while found := {name for name, called in calls if aggregates.intersection(called)} - aggregates:
+        aggregates |= found
+    return _schemas_by_name((name, schema) for name, schema, in_file, _ in rows if in_file), frozenset(aggregates)
+
+
+def _schemas_by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]]:
+    schemas = defaultdict(set)
+    for name, schema in pairs:
+        schemas[name.lower()].add(schema)
+    return {name: tuple(sorted(found)) for name, found in schemas.items()}

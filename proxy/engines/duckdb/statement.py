@@ -1,0 +1,165 @@
+"""Runs statements on one DuckDB connection, one at a time. All but `interrupt` blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+from duckdb.sqltypes import DuckDBPyType
+
+from proxy.engines import Description, Query
+from proxy.engines.duckdb.binding import Bound, bind, bind_samples
+from proxy.engines.duckdb.encoding.codecs import Codec, codec_for
+from proxy.engines.duckdb.encoding.rows import Rows, encode_rows
+from proxy.engines.duckdb.failures import is_fatal, translate
+from proxy.engines.duckdb.inference import infer_types
+from proxy.engines.duckdb.parameters import Argument, read_argument
+from proxy.engines.duckdb.source import Snapshot
+from proxy.engines.duckdb.template import Template
+from proxy.errors import SqlError
+from proxy.wire.backend import Field, each_format
+
+BATCH_ROWS = 16384
+_UNKNOWN = 705
+
+
+class Runner:
+    def __init__(self, snapshot: Snapshot, zone: str) -> None:
+        self.snapshot = snapshot
+        self.zone = zone
+        self._connection: DuckDBPyConnection | None = None
+        self._batches: pa.RecordBatchReader | None = None
+        self._columns: list[tuple[Codec, bool]] = []
+        self._bound: Bound | None = None
+        self._described_types = lru_cache(64)(self._sample_types)
+
+    @property
+    def streaming(self) -> bool:
+        return self._batches is not None
+
+    def describe(self, sql: str, declared: tuple[int, ...]) -> Description:
+        with self._translating():
+            template = Template(sql)
+            types = infer_types(self._handle(), template, _known(declared, template.count))
+            bound = bind_samples(self._handle(), template, types)
+            return Description(types, _fields(bound.names, bound.types, exact=not types))
+
+    def start(self, query: Query) -> tuple[tuple[Field, ...], Rows]:
+        with self._translating():
+            template = Template(query.sql)
+            declared = _known(query.parameter_types, len(query.parameters))
+            bound = self._bind(template, declared, query)
+            types = self._promised_types(template, declared, bound.types)
+            formats = each_format(query.result_formats, len(types))
+            self._columns = [(codec_for(each), bool(code)) for each, code in zip(types, formats, strict=True)]
+            self._bound = bound.projected(list(map(_export, bound.references, bound.types, types, self._columns)))
+            self._batches = self._bound.relation.to_arrow_reader(BATCH_ROWS)
+            return _fields(bound.names, types, exact=not declared), self._read(self._batches)
+
+    def next_rows(self) -> Rows:
+        with self._translating():
+            return self._read(self._batches)
+
+    def interrupt(self) -> None:
+        if self._connection:
+            with suppress(duckdb.ConnectionException):
+                self._connection.interrupt()
+
+    def close(self) -> None:
+        self._finish()
+        if self._connection:
+            self._connection.close()
+
+    def _handle(self) -> DuckDBPyConnection:
+        if not self._connection:
+            self._connection = self.snapshot.instance.connect(self.zone)
+        return self._connection
+
+    def _bind(self, template: Template, declared: tuple[int, ...], query: Query) -> Bound:
+        """An untyped value is a string literal. Where that cannot be, as in `= ANY($1)`, its type is inferred."""
+        formats = each_format(query.parameter_formats, len(query.parameters))
+
+        def arguments(types: Sequence[int]) -> list[Argument]:
+            return list(map(read_argument, query.parameters, types, formats))
+
+        if all(type_id or not code for type_id, code in zip(declared, formats, strict=False)):
+            try:
+                return bind(self._handle(), template, arguments(declared))
+            except SqlError as error:
+                if all(declared) or not error.sqlstate.startswith("42"):
+                    raise
+        return bind(self._handle(), template, arguments(infer_types(self._handle(), template, declared)))
+
+    def _promised_types(
+        self, template: Template, declared: tuple[int, ...], actual: list[DuckDBPyType]
+    ) -> list[DuckDBPyType]:
+        """DuckDB types a result by the parameters' values, a NULL above all; the client goes by the description."""
+        described = self._described_types(template, declared) if template.count and all(declared) else []
+        if len(described) != len(actual):
+            return actual
+        return [
+            found if codec_for(found).type_id == codec_for(promised).type_id else _roomy(promised)
+            for found, promised in zip(actual, described, strict=True)
+        ]
+
+    def _sample_types(self, template: Template, declared: tuple[int, ...]) -> list[DuckDBPyType]:
+        try:
+            return bind_samples(self._handle(), template, declared).types
+        except SqlError:
+            return []
+
+    def _read(self, batches: pa.RecordBatchReader) -> Rows:
+        batch = next(batches, None)
+        # DuckDB fills every batch but the last. Looking ahead saves a small result a second trip to this thread.
+        following = next(batches, None) if batch is not None and batch.num_rows < BATCH_ROWS else None
+        if following is not None:
+            batch = pa.concat_batches([batch, following])
+        elif batch is None or batch.num_rows < BATCH_ROWS:
+            self._finish()
+        return encode_rows(batch, self._columns, last=not self.streaming)
+
+    def _finish(self) -> None:
+        if self._batches is not None:
+            self._batches.close()
+        self._batches = self._bound = None
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        """A failure inside the stream comes through Arrow, as one of its own exceptions."""
+        try:
+            yield
+        except (duckdb.Error, pa.ArrowException, OSError, MemoryError, SqlError) as error:
+            locate = self._bound.locate if self._bound else None
+            failure = error if isinstance(error, SqlError) else translate(error, locate)
+            self.snapshot.invalid |= is_fatal(failure)
+            self._finish()
+            raise failure from None
+
+
+def _known(declared: tuple[int, ...], count: int) -> tuple[int, ...]:
+    return tuple(0 if type_id == _UNKNOWN else type_id for type_id in declared) + (0,) * (count - len(declared))
+
+
+def _roomy(promised: DuckDBPyType) -> DuckDBPyType:
+    """A described decimal has the digits of a sample value, which are no promise."""
+    return duckdb.decimal_type(38, 15) if promised.id == "decimal" else promised
+
+
+def _export(reference: str, found: DuckDBPyType, promised: DuckDBPyType, column: tuple[Codec, bool]) -> str:
+    """SQL that brings a column into the form that its codec reads."""
+    codec, binary = column
+    if found is promised:
+        return codec.export(reference, binary)
+    return codec.export(f"CAST({reference} AS {'VARCHAR' if promised.id == 'null' else promised})", binary)
+
+
+def _fields(names: list[str], types: list[DuckDBPyType], *, exact: bool) -> tuple[Field, ...]:
+    codecs = map(codec_for, types)
+    return tuple(
+        Field(name, codec.type_id, codec.size, codec.modifier if exact else -1)
+        for name, codec in zip(names, codecs, strict=True)
+    )

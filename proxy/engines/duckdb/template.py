@@ -1,0 +1,55 @@
+"""A statement's text, with the places of its parameters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import duckdb
+
+from proxy.errors import SqlError
+
+_PARAMETER = re.compile(rb"\$(\d+)")
+_MOST_PARAMETERS = 65535
+
+
+@dataclass(frozen=True)
+class Template:
+    sql: str
+
+    @cached_property
+    def _places(self) -> list[re.Match[bytes]]:
+        """Found by DuckDB's own tokenizer, so that nothing inside a string or a name is taken for one."""
+        if "$" not in self.sql:
+            return []
+        sql = self.sql.encode()
+        places = [place for offset, _ in duckdb.tokenize(self.sql) if (place := _PARAMETER.match(sql, offset))]
+        if any(len(place[1]) > 9 or not 0 < int(place[1]) <= _MOST_PARAMETERS for place in places):
+            raise SqlError("42P02", f"parameters are numbered from $1 to ${_MOST_PARAMETERS}")
+        return places
+
+    @cached_property
+    def numbers(self) -> frozenset[int]:
+        return frozenset(int(place[1]) for place in self._places)
+
+    @property
+    def count(self) -> int:
+        return max(self.numbers, default=0)
+
+    def fill(self, spell: Callable[[int], str]) -> str:
+        sql, pieces, end = self.sql.encode(), [], 0
+        for place in self._places:
+            pieces += [sql[end : place.start()], spell(int(place[1])).encode()]
+            end = place.end()
+        return b"".join([*pieces, sql[end:]]).decode()
+
+    def offset(self, spell: Callable[[int], str], position: int) -> int | None:
+        """The character of this text that corresponds to a byte of the filled text."""
+        for place in self._places:
+            if position <= place.start():
+                break
+            position = max(place.start(), position - len(spell(int(place[1])).encode()) + len(place[0]))
+        sql = self.sql.encode()
+        return len(sql[:position].decode(errors="ignore")) if 0 <= position <= len(sql) else None

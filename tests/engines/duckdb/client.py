@@ -1,0 +1,74 @@
+"""Drives the engine as a session would, and reads back what it writes."""
+
+import asyncio
+import struct
+from contextlib import asynccontextmanager
+
+import duckdb
+
+from proxy.engines import Query
+from proxy.engines.duckdb import DuckDBEngine
+from proxy.wire.backend import read_fields
+from proxy.wire.framing import Reader
+
+KEY = b"k" * 32
+
+
+class Collector:
+    def __init__(self):
+        self.fields = ()
+        self.rows = []
+
+    def write(self, data):
+        data, at = bytes(data), 0
+        while at < len(data):
+            kind, length = struct.unpack_from("!cI", data, at)
+            body = data[at + 5 : at + 1 + length]
+            at += 1 + length
+            if kind == b"T":
+                self.fields = tuple(read_fields(body))
+            else:
+                assert kind == b"D"
+                reader = Reader(body)
+                self.rows.append(tuple(reader.values()))
+                reader.finish()
+
+    async def drain(self):
+        pass
+
+
+def create(path, sql=""):
+    with duckdb.connect(path) as connection:
+        connection.execute(sql)
+    return path
+
+
+@asynccontextmanager
+async def connected(path):
+    engine = DuckDBEngine(path, KEY)
+    try:
+        yield engine, await engine.connect()
+    finally:
+        await engine.close()
+
+
+async def answer(connection, sql, *arguments, **options):
+    sink = Collector()
+    count = await connection.run(Query(sql, *arguments, **options), sink, describe=True)
+    assert count == len(sink.rows)
+    return sink
+
+
+async def texts(connection, sql, *arguments, **options):
+    rows = (await answer(connection, sql, *arguments, **options)).rows
+    return [tuple(None if cell is None else cell.decode() for cell in row) for row in rows]
+
+
+def on_file(path, scenario):
+    """Runs `scenario(engine, connection)` to its end."""
+
+    async def main():
+        async with connected(path) as (engine, connection):
+            return await scenario(engine, connection)
+
+    return asyncio.run(main())
