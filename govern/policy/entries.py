@@ -1,0 +1,84 @@
+"""The entries of `tables`, and how names find them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+from govern.policy.document import Place
+from proxy.catalog import TableName
+
+_PART = r'("(?:[^"]|"")+"|[^."\s](?:[^."]*[^."\s])?)'
+_TABLE_NAME = re.compile(rf"{_PART}\.{_PART}\.{_PART}")
+
+
+class Pattern:
+    """One name, in any letter case, in which `*` stands for any run of characters."""
+
+    __slots__ = ("_wildcard", "literal")
+
+    def __init__(self, text: str) -> None:
+        folded = text.casefold()
+        self.literal = None if "*" in folded else folded
+        self._wildcard = None if self.literal else re.compile(".*".join(map(re.escape, folded.split("*"))), re.DOTALL)
+
+    def matches(self, name: str) -> bool:
+        folded = name.casefold()
+        return bool(self._wildcard.fullmatch(folded)) if self._wildcard else folded == self.literal
+
+
+def table_patterns(name: str) -> tuple[Pattern, ...]:
+    """For source, schema and table; empty if the name does not have these three parts."""
+    match = _TABLE_NAME.fullmatch(name)
+    parts = match.groups() if match else ()
+    return tuple(Pattern(part[1:-1].replace('""', '"') if part.startswith('"') else part) for part in parts)
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One line of an entry's `columns`."""
+
+    name: str
+    tags: frozenset[str]
+    place: Place
+
+
+class Entry:
+    def __init__(self, name: str, owner: str | None, tags: Iterable[str], listings: Iterable[Listing]) -> None:
+        self.name = name
+        self.owner = owner
+        self.tags = frozenset(tags)
+        self.patterns = table_patterns(name)
+        self.is_exact = all(pattern.literal for pattern in self.patterns)
+        self.rest: Listing | None = None  # `"*"`
+        self.named: dict[str, list[Listing]] = {}  # by folded name
+        self._wild: list[tuple[Pattern, Listing]] = []
+        for listing in listings:
+            if listing.name == "*":
+                self.rest = listing
+            elif "*" in listing.name:
+                self._wild.append((Pattern(listing.name), listing))
+            else:
+                self.named.setdefault(listing.name.casefold(), []).append(listing)
+
+    def listings_of(self, column: str) -> list[Listing]:
+        wild = [listing for pattern, listing in self._wild if pattern.matches(column)]
+        return self.named.get(column.casefold(), []) + wild
+
+
+class Entries:
+    """Indexed by the parts that have no wildcard, so that a lookup tries only entries that agree on those."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._by_literals: dict[tuple[str | None, ...], list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._by_literals[tuple(pattern.literal for pattern in entry.patterns)].append(entry)
+
+    def matching(self, source: str, table: TableName) -> list[Entry]:
+        parts = (source, table.schema, table.name)
+        keys = product(*((part.casefold(), None) for part in parts))
+        candidates = (entry for key in keys for entry in self._by_literals.get(key, ()))
+        return [entry for entry in candidates if all(map(Pattern.matches, entry.patterns, parts))]

@@ -1,0 +1,39 @@
+"""Finds where the policies do not fit what a source really holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from govern.errors import Mistake, in_file_order
+from govern.policy.policies import Policies
+from govern.policy.precedence import mask_rules
+from govern.policy.spelling import suggest
+from govern.policy.tagging import NO_HISTORY, ColumnHistory, Tagging, tag_table
+from proxy.catalog import Catalog, Table, TableName
+
+
+def misfits(
+    source: str, catalog: Catalog, policies: Policies, histories: Mapping[TableName, ColumnHistory] | None = None
+) -> list[Mistake]:
+    """Masks that do not fit a column's type, and tagged columns that have vanished."""
+    found: list[Mistake] = []
+    for name, table in catalog.tables.items():
+        tagging = tag_table(source, table, policies.entries, (histories or {}).get(name, NO_HISTORY))
+        found += _unfit_masks(f"{source}.{name}", table, tagging, policies)
+        found += _vanished_columns(f"{source}.{name}", table, tagging)
+    return list(in_file_order(found))
+
+
+def _unfit_masks(name: str, table: Table, tagging: Tagging, policies: Policies) -> Iterator[Mistake]:
+    for position, column in enumerate(table.columns):
+        for rule in mask_rules(tagging, position, policies.masks):
+            for case in (rule.default, *rule.exceptions):
+                if not (kind := case.outcome.kind).fits(column.kind):
+                    message = f"mask '{kind}' does not fit {name}.{column.name} ({column.type}), so it acts as nullify"
+                    yield case.place.mistake(message)
+
+
+def _vanished_columns(name: str, table: Table, tagging: Tagging) -> Iterator[Mistake]:
+    for listing in tagging.vanished:
+        suggestion = suggest(listing.name, [column.name for column in table.columns], "rename or remove it here")
+        yield listing.place.mistake(f"{name} has no column '{listing.name}', so the table is refused", suggestion)

@@ -1,0 +1,100 @@
+"""Turns the texts of policy files into policies, or into a list of all their mistakes. No I/O."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from govern.errors import InvalidPolicies, Mistake, in_file_order
+from govern.policy import schema
+from govern.policy.arbiter import Arbiter
+from govern.policy.document import Node, Pair, read_documents
+from govern.policy.doubts import doubts
+from govern.policy.entries import Entries, Entry, Listing
+from govern.policy.outline import Outline
+from govern.policy.policies import Policies
+from govern.policy.references import malformed_names, unknown_names
+from govern.policy.rules import Case, Effect, FilterRule, Grant, MaskRule, Rule, User, typed
+from govern.policy.shape import validate
+
+T = TypeVar("T")
+
+_POLICY_FILE = TypeAdapter(schema.PolicyFile)
+
+
+def parse_policies(
+    texts: Mapping[str, bytes | str], sources: Collection[str] | None = None, *, unread: Iterable[Mistake] = ()
+) -> Policies:
+    """`texts` is keyed by the files' names, as mistakes and reasons give them.
+
+    With `sources`, an entry for any other source is a mistake. `unread` tells of files that could not be read.
+    """
+    mistakes = list(unread)
+    none_unread = not mistakes
+    read = [read_documents(file, texts[file], mistakes) for file in sorted(texts)]
+    documents = [document for file in read for document in file or ()]
+    files = [validate(_POLICY_FILE, document, mistakes) for document in documents]
+    outline = Outline(documents, mistakes)
+    mistakes += malformed_names(outline, sources)
+    if none_unread and None not in read:  # otherwise each name that the missing file declares would be reported
+        mistakes += unknown_names(outline)
+    if mistakes:
+        raise InvalidPolicies(mistakes)
+    return _assemble(texts, [file for file in files if file], outline)
+
+
+def _assemble(texts: Mapping[str, bytes | str], files: list[schema.PolicyFile], outline: Outline) -> Policies:
+    def section(name: str) -> Iterator[tuple[Pair, Any]]:
+        return ((outline.sections[name][key], value) for file in files for key, value in getattr(file, name).items())
+
+    return Policies(
+        version=_version(texts),
+        files=tuple(sorted(texts)),
+        tags={pair.key: description for pair, description in section("tags")},
+        entries=Entries(_entry(pair, table) for pair, table in section("tables")),
+        users={pair.key: User(user.groups, user.purposes, user.model_extra) for pair, user in section("users")},
+        grants={pair.key: _grants(pair, grants) for pair, grants in section("grants")},
+        masks={pair.key: _mask_rule(pair, mask) for pair, mask in section("masks")},
+        filters={pair.key: _filter_rule(pair, rule) for pair, rule in section("filters")},
+        arbiter=Arbiter({pair.key: parents for pair, parents in section("groups")}),
+        warnings=in_file_order(doubts(outline)),
+    )
+
+
+def _version(texts: Mapping[str, bytes | str]) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(texts):
+        for part in (file, texts[file]):
+            digest.update(hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest())
+    return digest.hexdigest()[:12]
+
+
+def _entry(pair: Pair, table: schema.Table) -> Entry:
+    places = pair.node.get("columns").keys
+    listings = (Listing(name, frozenset(column.tags), places[name]) for name, column in table.columns.items())
+    return Entry(pair.key, table.owner, table.tags, listings)
+
+
+def _cases(tag: str, listed: Node, outcomes: Iterable[tuple[schema.Conditional, T]]) -> tuple[Case[T], ...]:
+    return tuple(
+        Case(tag, outcome, node.place, {key: typed(values) for key, values in case.who if values}, case.until)
+        for node, (case, outcome) in zip(listed.items(), outcomes, strict=True)
+    )
+
+
+def _grants(pair: Pair, grants: tuple[schema.Grant, ...]) -> tuple[Grant, ...]:
+    effects = ((grant, Effect(bool(grant.allow), frozenset(grant.allow or grant.deny))) for grant in grants)
+    return _cases(pair.key, pair.node, effects)
+
+
+def _mask_rule(pair: Pair, rule: schema.Mask) -> MaskRule:
+    exceptions = _cases(pair.key, pair.node.get("except"), ((case, case.mask) for case in rule.exceptions))
+    return Rule(Case(pair.key, rule.mask, pair.node.keys["mask"]), exceptions)
+
+
+def _filter_rule(pair: Pair, rule: schema.Filter) -> FilterRule:
+    exceptions = _cases(pair.key, pair.node.get("except"), ((case, case.where) for case in rule.exceptions))
+    return Rule(Case(pair.key, rule.where, pair.node.keys["where"]), exceptions)

@@ -1,0 +1,42 @@
+"""One valid version of a project's policies."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from govern.errors import GovernError, Mistake
+from govern.policy.arbiter import Arbiter
+from govern.policy.entries import Entries
+from govern.policy.rules import Caller, FilterRule, Grant, MaskRule, User
+
+
+class UnknownUser(GovernError):
+    """No policy file declares this user."""
+
+
+class PurposeNotHeld(GovernError):
+    """The user stated a purpose that is not among their `purposes`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policies:
+    version: str  # a short hash of the files' names and contents
+    files: tuple[str, ...]
+    tags: Mapping[str, str | None]  # name -> description
+    entries: Entries
+    users: Mapping[str, User]
+    grants: Mapping[str, tuple[Grant, ...]]  # by tag, as are masks and filters
+    masks: Mapping[str, MaskRule]
+    filters: Mapping[str, FilterRule]
+    arbiter: Arbiter
+    warnings: tuple[Mistake, ...]
+
+    def caller(self, user: str, purpose: str | None = None) -> Caller:
+        """The errors name nobody else and no other purpose, so a client may be shown them."""
+        declared = self.users.get(user)
+        if declared is None:
+            raise UnknownUser(f"the policies have no user '{user}'")
+        if purpose is not None and purpose not in declared.purposes:
+            raise PurposeNotHeld(f"user '{user}' does not have the purpose '{purpose}'")
+        return Caller(user, purpose, self.arbiter.all_groups(declared.groups), declared.attributes)

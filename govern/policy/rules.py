@@ -1,0 +1,118 @@
+"""Callers and rules, in the form that deciding needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Generic, TypeAlias, TypeVar
+
+from govern.policy.document import Place
+from proxy.access import Mask, MaskKind, Scalar, Snippet, Value
+
+T = TypeVar("T")
+Typed: TypeAlias = frozenset[tuple[str, Scalar]]
+
+UNCLASSIFIED = "unclassified"
+_TYPE_NAMES = {str: "text", bool: "a boolean", int: "a number", float: "a number", date: "a date"}
+
+
+def type_name(value: object) -> str:
+    return _TYPE_NAMES.get(type(value), "nothing")
+
+
+def typed(value: Value) -> Typed:
+    """Each item with its type, since to Python `True` equals 1."""
+    return frozenset((type_name(item), item) for item in (value if isinstance(value, tuple) else (value,)))
+
+
+def branch(tag: str) -> list[str]:
+    """The tag and those above it, most specific first."""
+    parts = tag.split(".")
+    return [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
+
+
+def covering(tags: Iterable[str]) -> set[str]:
+    """Every tag whose rules cover one of these."""
+    return {above for tag in tags for above in branch(tag)}
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    groups: tuple[str, ...]  # only the direct ones
+    purposes: tuple[str, ...]
+    attributes: Mapping[str, Value] = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Caller:
+    """Who asks, and why. Compared by identity, under which verdicts are cached: keep one for many decisions."""
+
+    user: str
+    purpose: str | None
+    groups: tuple[str, ...]  # direct or not, sorted
+    attributes: Mapping[str, Value] = field(repr=False)
+
+    def fact(self, name: str) -> Value:
+        """What a key of `for` is compared with, and what a placeholder stands for."""
+        match name:
+            case "user":
+                return self.user
+            case "purpose":
+                return self.purpose
+            case "groups":
+                return self.groups
+        return self.attributes.get(name)
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    sql: str
+    placeholders: frozenset[str]
+
+    @property
+    def uses_column(self) -> bool:
+        return "column" in self.placeholders
+
+    def bind(self, caller: Caller, column: str | None) -> Snippet:
+        facts = ((name, caller.fact(name)) for name in sorted(self.placeholders - {"column"}))
+        return Snippet(self.sql, column, tuple((name, fact) for name, fact in facts if fact is not None))
+
+
+@dataclass(frozen=True, slots=True)
+class MaskChoice:
+    kind: MaskKind
+    size: Decimal | None = None
+    expression: Expression | None = None
+
+    def bind(self, caller: Caller, column: str) -> Mask:
+        return Mask(self.kind, self.size, self.expression.bind(caller, column) if self.expression else None)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Case(Generic[T]):
+    """A grant, an exception or a rule's default: an outcome, for whom, and until when."""
+
+    tag: str
+    outcome: T
+    place: Place
+    wanted: Mapping[str, Typed] = field(default_factory=dict, repr=False)  # the keys of `for`
+    until: date | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rule(Generic[T]):
+    default: Case[T]
+    exceptions: tuple[Case[T], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    allows: bool
+    actions: frozenset[str]
+
+
+Grant: TypeAlias = Case[Effect]
+MaskRule: TypeAlias = Rule[MaskChoice]
+FilterRule: TypeAlias = Rule[Expression | None]  # None exempts

@@ -1,0 +1,177 @@
+"""The shape of a policy file."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+
+from govern.policy.rules import Expression, MaskChoice, type_name
+from govern.policy.shape import Shape, Unfit, Version, one_of
+from proxy.access import MaskKind, Scalar, Value
+from proxy.errors import SqlError
+from proxy.sql.snippets import placeholders
+
+ACTIONS = ("select", "insert", "update", "delete", "create")
+_MASK_FORMS = {"bucket": "{bucket: 10}", "sql": '{sql: "left(:column, 2)"}'}
+
+
+def _expression(sql: object) -> Expression:
+    if not isinstance(sql, str) or not sql.strip():
+        raise Unfit("expected an SQL expression", "put it in quotes")
+    try:
+        return Expression(sql, placeholders(sql))
+    except SqlError as error:
+        where = "" if error.offset is None else f" at character {error.offset + 1}"
+        raise Unfit(f"not a valid SQL expression{where}: {error.message}", error.hint) from None
+
+
+def _bucket_size(size: object) -> Decimal:
+    if isinstance(size, bool) or not isinstance(size, int | float) or not 0 < size < math.inf:
+        raise Unfit("a bucket's size must be a number above 0")
+    return Decimal(str(size))
+
+
+def _mask(value: object) -> MaskChoice:
+    if isinstance(value, dict) and len(value) == 1:
+        [(form, argument)] = value.items()
+        if one_of("mask", form, _MASK_FORMS) == "bucket":
+            return MaskChoice(MaskKind.BUCKET, size=_bucket_size(argument))
+        return MaskChoice(MaskKind.SQL, expression=_expression(argument))
+    if not isinstance(value, str):
+        raise Unfit("expected a mask", f"write a name such as nullify, or {' or '.join(_MASK_FORMS.values())}")
+    if value in _MASK_FORMS:
+        raise Unfit(f"mask '{value}' needs an argument", f"write it as {_MASK_FORMS[value]}")
+    return MaskChoice(MaskKind(one_of("mask", value, [kind.value for kind in MaskKind])))
+
+
+def _last_day(value: object) -> date:
+    if isinstance(value, date):
+        return value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return date.fromisoformat(value)
+    raise Unfit("expected a date", "write a day of the calendar as YYYY-MM-DD")
+
+
+def _scalar(value: object) -> Scalar:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Unfit("the number is too large", "put a code in quotes")
+    if not isinstance(value, str | int | float | date):
+        raise Unfit("expected text, a number, a date, true or false, or a list of those")
+    return value
+
+
+def _attribute(value: object) -> Value:
+    if not isinstance(value, list):
+        return _scalar(value)
+    items = tuple(map(_scalar, value))
+    if len(types := sorted(set(map(type_name, items)))) > 1:
+        raise Unfit(f"the list mixes {' and '.join(types)}", "put every item in quotes")
+    return items
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _long_form(column: object) -> object:
+    return column if isinstance(column, dict) else {"tags": column}
+
+
+# A key that is present must have a value: a blank `until:` or `where:` would otherwise open data.
+LastDay = Annotated[date | None, PlainValidator(_last_day)]
+MaskName = Annotated[MaskChoice, PlainValidator(_mask)]
+Action = Annotated[str, PlainValidator(lambda value: one_of("action", value, ACTIONS))]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Values = Annotated[tuple[Annotated[Scalar, PlainValidator(_scalar)], ...], BeforeValidator(_as_list)]
+
+
+class Who(Shape):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Values]
+
+    user: Names = ()
+    groups: Names = ()
+    purpose: Names = ()
+
+    @model_validator(mode="after")
+    def _names_somebody(self) -> Self:
+        if not self.model_fields_set:
+            raise Unfit("'for' is empty", "name groups, a user, a purpose or an attribute")
+        if empty := [key for key, wanted in self if key in self.model_fields_set and not wanted]:
+            raise Unfit(f"the list of '{empty[0]}' is empty, so it matches nobody")
+        return self
+
+
+class Conditional(Shape):
+    who: Who = Field(alias="for")
+    until: LastDay = None
+
+
+class Grant(Conditional):
+    allow: tuple[Action, ...] = ()
+    deny: tuple[Action, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_one_effect(self) -> Self:
+        if bool(self.allow) == bool(self.deny):
+            raise Unfit("a grant lists actions under either 'allow' or 'deny'", "write, for example, allow: [select]")
+        return self
+
+
+class MaskException(Conditional):
+    mask: MaskName
+
+
+class Mask(Shape):
+    mask: MaskName
+    exceptions: tuple[MaskException, ...] = Field((), alias="except")
+
+
+class FilterException(Conditional):
+    where: Annotated[Expression | None, PlainValidator(_expression)] = None
+
+
+class Filter(Shape):
+    where: Annotated[Expression, PlainValidator(_expression)]
+    exceptions: tuple[FilterException, ...] = Field((), alias="except")
+
+
+class Column(Shape):
+    unsupported = ("fields",)
+
+    tags: tuple[str, ...]
+
+
+class Table(Shape):
+    unsupported = ("derived", "inherit")
+
+    owner: str | None = None
+    tags: tuple[str, ...] = ()
+    columns: dict[str, Annotated[Column, BeforeValidator(_long_form)]] = Field(default_factory=dict)
+
+
+class User(Shape):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[Value, PlainValidator(_attribute)]]
+
+    groups: tuple[str, ...] = ()
+    purposes: tuple[str, ...] = ()
+
+
+class PolicyFile(Shape):
+    unsupported = ("protection", "subjects", "erasure", "retention", "tests")
+
+    version: Version = 1
+    tags: dict[str, str | None] = Field(default_factory=dict)
+    tables: dict[str, Table] = Field(default_factory=dict)
+    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    users: dict[str, User] = Field(default_factory=dict)
+    grants: dict[str, tuple[Grant, ...]] = Field(default_factory=dict)
+    masks: dict[str, Mask] = Field(default_factory=dict)
+    filters: dict[str, Filter] = Field(default_factory=dict)
