@@ -104,6 +104,8 @@ def _syntax_mistake(file: str, error: MarkedYAMLError) -> Mistake:
     suggestion = None
     if "'\\t'" in error.problem:
         suggestion = "use spaces, not tabs"
+    elif (at := (getattr(mark, "buffer", None) or "").find(":\N{NO-BREAK SPACE}")) >= 0:
+        suggestion = f"replace the no-break space on line {len(mark.buffer[: at + 1].splitlines())} with a space"
     elif "alias" in f"{error.context} {error.problem}":
         suggestion = "put a name that starts with * in quotes"
     elif error.context and error.context_mark:
@@ -136,8 +138,7 @@ class _Builder:
         if event.tag not in (None, _TEXT_TAG):
             self._mistakes.append(place.mistake("YAML tags are not supported", "put text that starts with ! in quotes"))
         if isinstance(event, events.ScalarEvent):
-            as_written = is_key or event.style or event.tag
-            node = Node.leaf(event.value if as_written else self._typed(event.value, place), place)
+            node = self._scalar(event, place, is_key)
         elif isinstance(event, events.SequenceStartEvent):
             items = [self._node(item, depth + 1) for item in self._until_end()]
             node = Node([item.value for item in items], place, dict(enumerate(items)), _NO_KEYS)
@@ -174,6 +175,15 @@ class _Builder:
                 self._mistakes.append(mapping.place.mistake("'<<' takes a mapping or a list of mappings"))
             for pair in mapping.pairs():
                 pairs.setdefault(pair.key, pair)
+
+    def _scalar(self, event: Any, place: Place, is_key: bool) -> Node:
+        text: str = event.value
+        if event.style or event.tag:
+            return Node.leaf(text, place)
+        if not (text[:1] + text[-1:]).isprintable():  # it would look like the name that it then fails to match
+            message = "an invisible character, such as a no-break space, starts or ends this text"
+            self._mistakes.append(place.mistake(message, "remove it"))
+        return Node.leaf(text if is_key else self._typed(text, place), place)
 
     def _typed(self, text: str, place: Place) -> object:
         if text in _WORDS:
