@@ -1,0 +1,67 @@
+"""The state's tables as they are now. A change here needs a migration, and a new VERSION."""
+
+from sqlalchemy import BigInteger, Column, Integer, MetaData, Table, Text
+
+VERSION = 1
+
+metadata = MetaData()
+
+schema_version = Table("govern_version", MetaData(), Column("version_num", Text))  # kept by Alembic
+
+key_fingerprints = Table(
+    "key_fingerprints",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+)
+
+verifiers = Table(
+    "verifiers",
+    metadata,
+    Column("user_name", Text, primary_key=True),
+    Column("verifier", Text, nullable=False),
+)
+
+known_tables = Table(
+    "known_tables",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("schema_name", Text, primary_key=True),
+    Column("table_name", Text, primary_key=True),
+    Column("memory", Text, nullable=False),
+)
+
+audit_records = Table(
+    "audit_records",
+    metadata,
+    # In SQLite only a key of type INTEGER is the row's own id, which spares an index.
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("format", Integer, nullable=False),
+    Column("started_us", BigInteger, nullable=False),
+    Column("duration_us", BigInteger, nullable=False),
+    Column("user_name", Text, nullable=False),
+    Column("purpose", Text),
+    Column("source", Text, nullable=False),
+    Column("client", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("sqlstate", Text),
+    Column("row_count", BigInteger, nullable=False),
+    Column("footprint", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)
+
+audit_footprints = Table(
+    "audit_footprints",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+audit_head = Table(
+    "audit_head",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("seal", Text, nullable=False),
+)

@@ -1,0 +1,66 @@
+"""Keeps the state in a SQLite file."""
+
+from __future__ import annotations
+
+import fcntl
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Column, Connection, QueuePool, Table, create_engine
+
+from govern.errors import GovernError
+from govern.state.database import LOCK_SECONDS, Database
+from govern.state.files import opened_folder
+
+
+class Sqlite(Database):
+    _json_rows = "json_each(?)"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, hide_parameters=True)
+        super().__init__(engine, str(path))
+        with self._reporting(), opened_folder(path.parent) as folder:
+            # A switch to WAL does not wait for its turn, as other statements do.
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            # SQLite gives its side files this mode too. Closing a file that is in use would drop this process's locks.
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
+            # While one connection is open the side files stay, so any change to them is somebody else's doing.
+            self._anchor = engine.connect()
+            self._anchor.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+            self._anchor.exec_driver_sql("PRAGMA schema_version").all()
+            self._opened = self._files()
+
+    def close(self) -> None:
+        self._anchor.close()
+        super().close()
+
+    def _connect(self) -> sqlite3.Connection:
+        address = f"{self._path.as_uri()}?mode=rw"
+        connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
+        # Text that is not UTF-8 would raise an error that quotes it.
+        connection.text_factory = lambda stored: stored.decode(errors="surrogateescape")
+        return connection
+
+    def _files(self) -> list[tuple[int, int]]:
+        found = (Path(f"{self._path}{suffix}").stat() for suffix in ("", "-wal", "-shm"))
+        return [(file.st_dev, file.st_ino) for file in found]
+
+    def _check_place(self) -> None:
+        with suppress(FileNotFoundError):
+            if self._files() == self._opened:
+                return
+        raise GovernError(f"{self._path} was deleted or replaced while in use; put it back, or restart Govern")
+
+    def _lock(self, connection: Connection, table: Table) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def _cell(self, index: int, column: Column[Any]) -> str:
+        return f"json_extract(value, '$[{index}]')"
+
+    def _reason(self, error: BaseException) -> str:
+        return str(error)
