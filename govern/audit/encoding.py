@@ -1,0 +1,99 @@
+"""The bytes that the audit key signs: records, footprints and the head. docs/audit.md specifies them."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import orjson
+
+from govern.state.database import storable
+from proxy.evidence import Event, Footprint
+
+FORMAT = 1
+
+
+class Head(NamedTuple):
+    """A record's number and hash, which stand for the whole log up to it."""
+
+    sequence: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.sequence}:{self.hash}"
+
+
+START = Head(0, "0" * 64)
+
+
+def footprint_body(footprint: Footprint) -> str:
+    """ASCII, so that any text can be stored."""
+    fields = {
+        "shape": footprint.shape,
+        "tables": footprint.tables,
+        "columns": footprint.columns,
+        "tags": footprint.tags,
+        "masks": footprint.masks,
+        "filtered": footprint.filtered,
+        "policy_version": footprint.policy_version,
+    }
+    return json.dumps(fields, separators=(",", ":"))
+
+
+class Signer:
+    """Holds the audit key. Each kind of message starts differently, so that none can pass for another."""
+
+    def __init__(self, key: bytes) -> None:
+        self._mac = hmac.new(key, digestmod="sha256")
+        # The two halves of HMAC (RFC 2104), keyed once: `hmac` itself takes twice as long for each record.
+        block = key.ljust(64, b"\0")
+        self._inner = hashlib.sha256(bytes(byte ^ 0x36 for byte in block))
+        self._outer = hashlib.sha256(bytes(byte ^ 0x5C for byte in block))
+
+    def footprint_digest(self, body: str) -> str:
+        return self._sign(b"footprint " + body.encode(errors="surrogateescape"))[:32]
+
+    def seal(self, head: Head) -> str:
+        return self._sign(f"head {head}".encode(errors="surrogateescape"))
+
+    def record_hash(self, previous: Head, fields: Sequence[object]) -> str:
+        return self._sign(previous.hash.encode() + orjson.dumps(fields))
+
+    def link(self, head: Head, events: Sequence[Event], digests: Mapping[Footprint, str]) -> tuple[bytes, Head]:
+        """The rows that continue the chain from `head`, as a JSON array, and the head after them."""
+        try:
+            rows, last = self._link(head, events, digests)
+            if b"\\u0000" not in rows:
+                return rows, last
+        except orjson.JSONEncodeError:
+            pass
+        # One odd name must not keep a batch, and so every later record, from being written.
+        return self._link(head, [_storable(event) for event in events], digests)
+
+    def _link(self, head: Head, events: Sequence[Event], digests: Mapping[Footprint, str]) -> tuple[bytes, Head]:
+        """Runs once for every statement, so `record_hash` is inlined."""
+        sequence, last = head.sequence, head.hash.encode()
+        new_inner, new_outer, dumps = self._inner.copy, self._outer.copy, orjson.dumps
+        lines = []
+        for started, seconds, user, purpose, source, client, outcome, sqlstate, rows, footprint in events:
+            sequence += 1
+            at, took, digest = int(started * 1e6), int(seconds * 1e6), digests[footprint]
+            line = dumps((sequence, FORMAT, at, took, user, purpose, source, client, outcome, sqlstate, rows, digest))
+            inner, outer = new_inner(), new_outer()
+            inner.update(last + line)
+            outer.update(inner.digest())
+            last = outer.hexdigest().encode()
+            lines.append(b'%b,"%b"]' % (line[:-1], last))
+        return b"[%b]" % b",".join(lines), Head(sequence, last.decode())
+
+    def _sign(self, message: bytes) -> str:
+        mac = self._mac.copy()
+        mac.update(message)
+        return mac.hexdigest()
+
+
+def _storable(event: Event) -> Event:
+    return Event._make(storable(field) if isinstance(field, str) else field for field in event)
