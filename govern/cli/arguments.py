@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action=_Version, nargs=0, dest=argparse.SUPPRESS, help="show the version")
     _add_project(parser, Path())
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for add in (_add_demo, _add_serve, _add_passwd, _add_query, _add_explain, _add_check, _add_audit):
@@ -97,7 +97,7 @@ def _add_audit(commands: _Commands) -> None:
     filters.add_argument("--table", help="source.schema.table, or its last parts")
     filters.add_argument("--column", help="source.schema.table.column, or its last parts")
     filters.add_argument("--tag", help="a tag, which covers its children")
-    filters.add_argument("--outcome", choices=("allowed", "refused", "failed"), help="how the statement ended")
+    filters.add_argument("--outcome", choices=("allowed", "refused", "failed", "dropped"), help="how it ended")
     filters.add_argument("--since", type=_time, metavar="TIME", help="2030-01-31, 2030-01-31T09:30 (UTC), 2h or 7d")
     filters.add_argument("--until", type=_time, metavar="TIME", help="before this time; a date means its start")
     audit.add_argument("--limit", type=_count, metavar="N", help="the newest N, shown oldest first (default: 50)")
@@ -175,7 +175,7 @@ def _time(text: str) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _head(text: str) -> tuple[int, bytes]:
-    if not (head := re.fullmatch(r"(\d+):([0-9a-f]{64})", text)):
+def _head(text: str) -> tuple[int, str]:
+    if not (head := re.fullmatch(r"([1-9]\d*|0(?=:0{64})):([0-9a-f]{64})", text)):
         raise argparse.ArgumentTypeError("give a head as `govern audit verify` prints it: NUMBER:HASH")
-    return int(head[1]), bytes.fromhex(head[2])
+    return int(head[1]), head[2]
