@@ -25,7 +25,8 @@ class Bound:
     ) -> None:
         self._handle, self._template, self._arguments = handle, template, arguments
         self._prefix = f"SELECT {select_list} FROM (" if select_list else ""
-        sql = template.fill(self._spell)
+        self._fillings = [_placeholder(number, arguments[number - 1]) for number in template.numbers]
+        sql = template.fill(self._fillings)
         if select_list:
             sql = f"{self._prefix}{sql.rstrip().removesuffix(';')}\n)"
         values = {f"argument_{number}": arguments[number - 1].value for number in template.numbers}
@@ -51,22 +52,21 @@ class Bound:
         return Bound(self._handle, self._template, self._arguments, ", ".join(expressions))
 
     def locate(self, position: int) -> int | None:
-        return self._template.offset(self._spell, position - len(self._prefix.encode()))
-
-    def _spell(self, number: int) -> str:
-        type_sql = self._arguments[number - 1].type
-        return f"CAST($argument_{number} AS {type_sql})" if type_sql else f"$argument_{number}"
+        return self._template.offset(self._fillings, position - len(self._prefix.encode()))
 
     def _explained(self, error: duckdb.Error, sql: str, values: Mapping[str, object]) -> SqlError:
         """An error from binding a relation lacks its position; the same error from EXPLAIN has it."""
-        failure = translate(error, self.locate)
         if isinstance(error, duckdb.BinderException | duckdb.CatalogException):
             try:
                 self._handle.execute(_EXPLAIN + sql, values).fetchall()
             except duckdb.Error as again:
                 if type(again) is type(error):
                     return translate(again, lambda position: self.locate(position - len(_EXPLAIN)))
-        return failure
+        return translate(error, self.locate)
+
+
+def _placeholder(number: int, argument: Argument) -> str:
+    return f"CAST($argument_{number} AS {argument.type})" if argument.type else f"$argument_{number}"
 
 
 def bind(handle: DuckDBPyConnection, template: Template, arguments: Sequence[Argument]) -> Bound:

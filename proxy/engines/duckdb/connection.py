@@ -11,9 +11,9 @@ from contextlib import asynccontextmanager
 from proxy.engines import Cursor, Description, Query, Sink
 from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.job import Job
+from proxy.engines.duckdb.runner import Runner
 from proxy.engines.duckdb.settings import Settings
 from proxy.engines.duckdb.source import Source
-from proxy.engines.duckdb.statement import Runner
 from proxy.errors import CANCELED, CONNECTION_FAILURE, UNDEFINED_CURSOR, SqlError
 from proxy.wire.backend import row_description
 

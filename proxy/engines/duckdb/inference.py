@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -20,35 +20,34 @@ _ELEMENTS = (TypeId.TEXT, TypeId.INT8, TypeId.TIMESTAMP, TypeId.UUID)
 _CANDIDATES = (*_SCALARS, *(ARRAY_OF[element] for element in _ELEMENTS))
 
 _Node = dict[str, Any]
+_Types = dict[int, int]  # type ids by parameter number
 
 
 def infer_types(handle: DuckDBPyConnection, template: Template, declared: tuple[int, ...]) -> tuple[int, ...]:
-    types = dict(enumerate(declared, 1))
-    untyped = sorted(number for number in template.numbers if not types.get(number))
-    if untyped:
-        types |= _planned(handle, template, types, untyped)
-    for number in untyped:
-        types[number] = types.get(number) or _first_that_binds(handle, template, types, number)
-    return tuple(int(types.get(number) or TypeId.TEXT) for number in range(1, max(types, default=0) + 1))
+    """`declared` has an entry for every parameter, 0 where it is open."""
+    types = {number: type_id for number, type_id in enumerate(declared, 1) if type_id}
+    untyped = [place for place, number in enumerate(template.numbers) if number not in types]
+    types |= _planned(handle, template, types, untyped) if untyped else {}
+    for number in sorted(set(template.numbers) - set(types)):
+        types[number] = _first_that_binds(handle, template, types, number)
+    return tuple(int(types.get(number, TypeId.TEXT)) for number in range(1, len(declared) + 1))
 
 
-def _planned(handle: DuckDBPyConnection, template: Template, types: dict[int, int], asked: list[int]) -> dict[int, int]:
-    """A plan shows its parameters' types, but there is none while one is open; halving sets that one apart."""
-    plan = _plan(handle, template, types, {number: f"${number}" for number in asked})
-    if plan:
+def _planned(handle: DuckDBPyConnection, template: Template, types: _Types, places: list[int]) -> _Types:
+    """A plan shows its parameters' types, but there is none while one use is open; halving sets that one apart."""
+    if plan := _plan(handle, template, types, {place: f"${template.numbers[place]}" for place in places}):
         return {int(node["identifier"]): _type_id(node["return_type"]) for node, _ in _parameters(plan, plan)}
-    if len(asked) == 1:
+    if not (half := len(places) // 2):
         return {}
-    half = len(asked) // 2
-    return _planned(handle, template, types, asked[:half]) | _planned(handle, template, types, asked[half:])
+    return _planned(handle, template, types, places[half:]) | _planned(handle, template, types, places[:half])
 
 
-def _first_that_binds(handle: DuckDBPyConnection, template: Template, types: dict[int, int], number: int) -> int:
+def _first_that_binds(handle: DuckDBPyConnection, template: Template, types: _Types, number: int) -> int:
     """DuckDB leaves an overloaded function's argument open, where PostgreSQL's clients expect a type."""
     for candidate in _CANDIDATES:
         tried = types | {number: candidate}
         try:
-            bind_samples(handle, template, [tried.get(place, 0) for place in range(1, template.count + 1)])
+            bind_samples(handle, template, [tried.get(each, 0) for each in range(1, template.count + 1)])
         except SqlError as error:
             if is_fatal(error):
                 raise
@@ -57,16 +56,17 @@ def _first_that_binds(handle: DuckDBPyConnection, template: Template, types: dic
     return TypeId.TEXT
 
 
-def _widened(handle: DuckDBPyConnection, template: Template, types: dict[int, int], number: int) -> int:
+def _widened(handle: DuckDBPyConnection, template: Template, types: _Types, number: int) -> int:
     """The type that DuckDB casts the narrowest number to in this place: a decimal in `price * $1`."""
-    plan = _plan(handle, template, types, {number: f"CAST(${number} AS TINYINT)"})
+    plan = _plan(handle, template, types, {template.numbers.index(number): f"CAST(${number} AS TINYINT)"})
     casts = (parent for _, parent in _parameters(plan, plan) if "CAST" in parent.get("type", ""))
     return next((_type_id(cast["return_type"]) for cast in casts), TypeId.INT8)
 
 
-def _plan(handle: DuckDBPyConnection, template: Template, types: Mapping[int, int], asked: Mapping[int, str]) -> _Node:
-    """Empty if DuckDB cannot make it."""
-    sql = template.fill(lambda number: asked.get(number) or _stand_in(types.get(number, 0)))
+def _plan(handle: DuckDBPyConnection, template: Template, types: _Types, asked: dict[int, str]) -> _Node:
+    """The plan with the given SQL in some places and constants in the rest; empty if DuckDB cannot make it."""
+    fillings = [asked.get(place) or _stand_in(types.get(number, 0)) for place, number in enumerate(template.numbers)]
+    sql = template.fill(fillings)
     [(answer,)] = handle.execute("SELECT json_serialize_plan($1)", [sql]).fetchall()
     plan: _Node = json.loads(answer)
     return {} if plan["error"] else plan

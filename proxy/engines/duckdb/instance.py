@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import tempfile
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -14,6 +16,7 @@ _RESERVED_NAMES = ("main", "system", "temp")
 _NO_EXTENSIONS = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
 _CONFINEMENT = """
     SET GLOBAL python_enable_replacements = false;
+    SET GLOBAL Calendar = 'gregorian';
     SET GLOBAL errors_as_json = true;
     SET GLOBAL arrow_lossless_conversion = true;
     SET GLOBAL arrow_large_buffer_size = true;
@@ -41,6 +44,7 @@ class Instance:
         # Unqualified names resolve in this catalog, so a name that the rewriter did not bind finds nothing.
         self._empty = identifier(f"{self.database}_empty")
         self._pads = pads(hash_key)
+        self._closing = threading.Lock()  # a session may close its connection just as the instance closes them all
         self._spill = tempfile.TemporaryDirectory(prefix="govern-duckdb-")
         self._root = blank_instance()
         try:
@@ -63,7 +67,14 @@ class Instance:
             handle.execute(f"SET VARIABLE {identifier(name)} = $1", [pad])
         return handle
 
+    def disconnect(self, handle: duckdb.DuckDBPyConnection) -> None:
+        with self._closing:
+            handle.close()
+
     def close(self) -> None:
-        """Closes every connection made here too, which releases the file."""
-        self._root.close()
+        """Detaches first, since a relation in some traceback could keep the instance alive, and the file locked."""
+        with self._closing:
+            with suppress(duckdb.Error):
+                self._root.execute(f"DETACH {identifier(self.database)}")
+            self._root.close()
         self._spill.cleanup()

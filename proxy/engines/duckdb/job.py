@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Self, TypeVar
 
+from proxy.engines.duckdb.runner import Runner
 from proxy.engines.duckdb.source import Source
-from proxy.engines.duckdb.statement import Runner
 
 _INTERRUPT_SECONDS = 0.005
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,25 +31,26 @@ class Template:
         return places
 
     @cached_property
-    def numbers(self) -> frozenset[int]:
-        return frozenset(int(place[1]) for place in self._places)
+    def numbers(self) -> list[int]:
+        """The parameter in each place, from left to right."""
+        return [int(place[1]) for place in self._places]
 
     @property
     def count(self) -> int:
         return max(self.numbers, default=0)
 
-    def fill(self, spell: Callable[[int], str]) -> str:
+    def fill(self, fillings: Sequence[str]) -> str:
         sql, pieces, end = self.sql.encode(), [], 0
-        for place in self._places:
-            pieces += [sql[end : place.start()], spell(int(place[1])).encode()]
+        for place, filling in zip(self._places, fillings, strict=True):
+            pieces += [sql[end : place.start()], filling.encode()]
             end = place.end()
         return b"".join([*pieces, sql[end:]]).decode()
 
-    def offset(self, spell: Callable[[int], str], position: int) -> int | None:
+    def offset(self, fillings: Sequence[str], position: int) -> int | None:
         """The character of this text that corresponds to a byte of the filled text."""
-        for place in self._places:
+        for place, filling in zip(self._places, fillings, strict=True):
             if position <= place.start():
                 break
-            position = max(place.start(), position - len(spell(int(place[1])).encode()) + len(place[0]))
+            position = max(place.start(), position - len(filling.encode()) + len(place[0]))
         sql = self.sql.encode()
         return len(sql[:position].decode(errors="ignore")) if 0 <= position <= len(sql) else None

@@ -5,9 +5,11 @@ import struct
 from contextlib import asynccontextmanager
 
 import duckdb
+import pytest
 
 from proxy.engines import Query
 from proxy.engines.duckdb import DuckDBEngine
+from proxy.errors import SqlError
 from proxy.wire.backend import read_fields
 from proxy.wire.framing import Reader
 
@@ -72,3 +74,18 @@ def on_file(path, scenario):
             return await scenario(engine, connection)
 
     return asyncio.run(main())
+
+
+async def failure(call):
+    with pytest.raises(SqlError) as caught:
+        await call
+    return caught.value
+
+
+def from_postgres(oracle, sql, result_format):
+    """The undecoded rows, and the columns' type ids."""
+    result = oracle.pgconn.exec_params(sql.encode(), [], result_format=result_format)
+    assert not result.error_message
+    columns = range(result.nfields)
+    rows = [tuple(result.get_value(row, column) for column in columns) for row in range(result.ntuples)]
+    return rows, [result.ftype(column) for column in columns]

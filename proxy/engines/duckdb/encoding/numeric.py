@@ -75,7 +75,7 @@ def numeric_binary(texts: Cells, scale: int) -> Cells:
     negative, digits = _unsigned(texts.view(pa.large_string()).fill_null("0"))
     digits = pc.replace_substring(digits, ".", "")
     digits = join(digits.view(BYTES), b"0" * (-scale % 4)).view(pa.large_string())
-    width = (int(sizes(digits).max()) + 3) // 4
+    width = int(sizes(digits).max()) // 4 + 1
     characters = np.frombuffer(content(pc.ascii_lpad(digits, 4 * width, "0")), np.uint8)
     groups = (characters.reshape(-1, width, 4) - ord("0")) @ _PLACE_VALUES
     begun = np.logical_or.accumulate(groups > 0, axis=1)

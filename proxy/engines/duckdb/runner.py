@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 
 import duckdb
@@ -26,12 +28,15 @@ from proxy.wire.backend import Field, each_format
 BATCH_ROWS = 16384
 _UNKNOWN = 705
 
+_log = logging.getLogger(__name__)
+
 
 class Runner:
     def __init__(self, snapshot: Snapshot, zone: str) -> None:
         self.snapshot = snapshot
         self.zone = zone
         self._connection: DuckDBPyConnection | None = None
+        self._interrupting = threading.Lock()  # keeps an interrupt off a connection that is being closed
         self._batches: pa.RecordBatchReader | None = None
         self._columns: list[tuple[Codec, bool]] = []
         self._bound: Bound | None = None
@@ -51,7 +56,7 @@ class Runner:
     def start(self, query: Query) -> tuple[tuple[Field, ...], Rows]:
         with self._translating():
             template = Template(query.sql)
-            declared = _known(query.parameter_types, len(query.parameters))
+            declared = _known(query.parameter_types, max(template.count, len(query.parameters)))
             bound = self._bind(template, declared, query)
             types = self._promised_types(template, declared, bound.types)
             formats = each_format(query.result_formats, len(types))
@@ -65,14 +70,16 @@ class Runner:
             return self._read(self._batches)
 
     def interrupt(self) -> None:
-        if self._connection:
-            with suppress(duckdb.ConnectionException):
+        with self._interrupting:
+            if self._connection:
                 self._connection.interrupt()
 
     def close(self) -> None:
         self._finish()
-        if self._connection:
-            self._connection.close()
+        with self._interrupting:
+            handle, self._connection = self._connection, None
+        if handle:
+            self.snapshot.instance.disconnect(handle)
 
     def _handle(self) -> DuckDBPyConnection:
         if not self._connection:
@@ -132,10 +139,12 @@ class Runner:
         """A failure inside the stream comes through Arrow, as one of its own exceptions."""
         try:
             yield
-        except (duckdb.Error, pa.ArrowException, OSError, MemoryError, SqlError) as error:
+        except Exception as error:
             locate = self._bound.locate if self._bound else None
             failure = error if isinstance(error, SqlError) else translate(error, locate)
-            self.snapshot.invalid |= is_fatal(failure)
+            if is_fatal(failure):
+                self.snapshot.invalid = True
+                _log.error("DuckDB failed (%s); the next statement gets a new instance", type(error).__name__)
             self._finish()
             raise failure from None
 
