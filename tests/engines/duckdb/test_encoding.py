@@ -94,3 +94,14 @@ def test_a_converted_column_keeps_the_order_across_batches(shop):
     sql = "SELECT {'n': n}, n FROM range(50000) AS t(n) ORDER BY -n"
     rows = on_file(shop, lambda _, connection: texts(connection, sql))
     assert [(json.loads(struct)["n"], int(n)) for struct, n in rows] == [(n, n) for n in reversed(range(50000))]
+
+
+def test_columns_that_a_pivot_finds_in_the_data(shop):
+    sql = "PIVOT (VALUES ('a', 1), ('b', 2)) AS t(k, n) ON k USING first(to_days(n))"
+
+    async def scenario(_, connection):
+        result = await answer(connection, sql)
+        assert result.fields == (await connection.describe(sql, ())).fields
+        return [field.name for field in result.fields], result.rows
+
+    assert on_file(shop, scenario) == (["a", "b"], [(b"1 day", b"2 days")])
