@@ -8,7 +8,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Protocol, TypeAlias
 
-from proxy.catalog import Kind, Table
+from proxy.catalog import Catalog, Kind, Table
 
 Scalar: TypeAlias = str | int | float | bool | date | None
 Value: TypeAlias = Scalar | tuple[Scalar, ...]
@@ -92,3 +92,25 @@ class Clearance(Protocol):
     def policy_version(self) -> str: ...
 
     def access(self, table: Table) -> TableAccess: ...
+
+
+class Authority(Protocol):
+    """Whoever decides. The methods marked as blocking are called off the event loop."""
+
+    @property
+    def policy_version(self) -> str: ...
+
+    def stale(self) -> bool:
+        """Whether `refresh` is due. It is asked before every statement."""
+
+    def refresh(self) -> None:
+        """Blocking. Takes up changed policies."""
+
+    def observe(self, source: str, catalog: Catalog) -> None:
+        """Blocking. Is shown each new catalog before anything is decided on it."""
+
+    def verifier(self, user: str) -> str:
+        """Blocking. A SCRAM verifier; for a user who cannot log in, one that no password fits."""
+
+    def clearance(self, user: str, purpose: str | None, source: str, catalog: Catalog) -> Clearance:
+        """The same object for as long as its answers hold. Raises Refusal for an unknown user or purpose."""

@@ -30,6 +30,7 @@ class Column:
     id: int | None = None  # survives a rename, on engines that have one
     collation: str | None = None  # SQL, where it is not the default
     groupable: bool = True  # whether the type has an equality
+    comparable: bool = False  # for a type of no known kind: whether comparing two of its values never fails
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ INVALID_ENCODING = "22021"
 INVALID_PARAMETER_VALUE = "22023"
 INVALID_TEXT = "22P02"
 INVALID_BINARY = "22P03"
+ACTIVE_TRANSACTION = "25001"
 READ_ONLY = "25006"
 NO_TRANSACTION = "25P01"
 FAILED_TRANSACTION = "25P02"
@@ -18,9 +19,12 @@ INVALID_PASSWORD = "28P01"
 UNDEFINED_CURSOR = "34000"
 UNDEFINED_SAVEPOINT = "3B001"
 UNDEFINED_DATABASE = "3D000"
+POLICY_FAILED = "42P17"
+SCHEMA_CHANGED = "40001"
 INSUFFICIENT_PRIVILEGE = "42501"
 SYNTAX_ERROR = "42601"
 UNDEFINED_COLUMN = "42703"
+DUPLICATE_ALIAS = "42712"
 UNDEFINED_TABLE = "42P01"
 DUPLICATE_CURSOR = "42P03"
 DUPLICATE_STATEMENT = "42P05"
@@ -34,6 +38,8 @@ INTERNAL_ERROR = "XX000"
 
 class SqlError(Exception):
     """A failure to report to the client. Its text may quote the caller's statement, so it is never logged."""
+
+    routine: str | None = None
 
     def __init__(
         self,
@@ -50,6 +56,15 @@ class SqlError(Exception):
         self.hint = hint
         self.detail = detail
         self.offset = offset  # in characters from the start of the statement, counted from 0
+
+
+class StaleStatement(SqlError):
+    """Drivers know this error by its words and by the name of PostgreSQL's routine, and prepare the statement anew."""
+
+    routine = "RevalidateCachedQuery"
+
+    def __init__(self) -> None:
+        super().__init__(NOT_SUPPORTED, "cached plan must not change result type", hint="Prepare it again.")
 
 
 class Refusal(SqlError):

@@ -31,7 +31,8 @@ class Description:
 class Sink(Protocol):
     """Takes whole protocol messages on their way to the client."""
 
-    def write(self, data: bytes | memoryview) -> None: ...
+    def write(self, data: bytes | memoryview, rows: int = 0) -> None:
+        """`rows` says how many of the messages are DataRows."""
 
     async def drain(self) -> None:
         """Waits while the client is behind. An engine calls it between batches, which keeps memory flat."""

@@ -38,14 +38,15 @@ def lower(name: str) -> str:
     return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
 
 
-def _load(name: str) -> Dialect:
+def _sections(name: str) -> dict[str, frozenset[str]]:
     sections: dict[str, list[str]] = {}
     for line in resources.files("proxy.sql").joinpath("names", f"{name}.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             words = sections[line.strip("[]")] = []
         elif line and not line.startswith("#"):
             words += line.split()
-    return Dialect(name, **{section: frozenset(words) for section, words in sections.items()})
+    return {section: frozenset(words) for section, words in sections.items()}
 
 
-DIALECTS = {name: _load(name) for name in ("postgres", "duckdb")}
+DIALECTS = {name: Dialect(name, **_sections(name)) for name in ("postgres", "duckdb")}
+COMMON_WORDS = _sections("common")["words"]

@@ -17,8 +17,8 @@ HOLE = "\0"  # no statement holds a NUL, so none can forge a hole
 class LiteralKind(StrEnum):
     """What a shape keeps of a literal: just enough to tell whether comparing with it can fail."""
 
-    INTEGER = "i"  # at most 18 digits
-    DECIMAL = "d"  # at most 18 digits and a point
+    INTEGER = "i"  # at most 9 digits
+    DECIMAL = "d"  # at most 18 digits, with or without a point
     NUMBER = "n"
     STRING = "s"
     BACKSLASHED = "p"  # a string with a backslash, which can make LIKE fail
@@ -38,23 +38,25 @@ def _comment(depth: int) -> str:
     return rf"/\*(?:[^*/]++|\*(?!/)|/(?!\*){inner})*+\*/"
 
 
-# The last alternative takes whatever was opened and never closed, which keeps the scan linear.
-_SPECIAL = re.compile(
-    rf"""(?=['"$0-9./\-])(
+def _special(string: str) -> re.Pattern[str]:
+    """The last alternative takes whatever was opened and never closed, which keeps the scan linear."""
+    pattern = rf"""(?=['"$0-9./\-])(
         (?<![{NAME_PART}])(?:
             0[xXoObB][0-9a-fA-F_]++
           | (?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][+-]?[0-9]++)?
           | \$((?:[{NAME_START}][{NAME_START}0-9]*+)?)\$.*?(?:\$\2\$|\Z)
         )
       | (?<=(?<![{NAME_PART}])[eE]){_ESCAPED}(?:{_CONTINUED}{_ESCAPED})*+
-      | {_PLAIN}(?:{_CONTINUED}{_PLAIN})*+
+      | {string}(?:{_CONTINUED}{string})*+
       | "(?:[^"]++|"")*+"
       | --[^\n\r]*+
       | {_comment(_MAX_COMMENT_NESTING)}
       | (?:['"]|/\*).*
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
+    )"""
+    return re.compile(pattern, re.VERBOSE | re.DOTALL)
+
+
+_SPECIAL = {False: _special(_PLAIN), True: _special(_ESCAPED)}
 _WHOLE_PLAIN = re.compile(_PLAIN)
 _WHOLE_NAME = re.compile(r'"(?:[^"]++|"")++"')
 _WHOLE_COMMENT = re.compile(_comment(_MAX_COMMENT_NESTING))
@@ -66,28 +68,31 @@ _CONTROLS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _INTEGER_HOLE = HOLE + LiteralKind.INTEGER
 
 
-def split(sql: str) -> tuple[str, list[str]]:
-    """The shape, which has no comments and a hole for each literal, and the literals as plain SQL."""
+def split(sql: str, escapes: bool = False) -> tuple[str, list[str]]:
+    """The shape, which has no comments and a hole for each literal, and the literals as plain SQL.
+
+    With `escapes`, a backslash starts an escape in every string, as when standard_conforming_strings is off.
+    """
     if HOLE in sql:
         raise Refusal(INVALID_ENCODING, "a statement cannot hold a NUL character", offset=sql.index(HOLE))
-    parts = _SPECIAL.split(sql)
+    parts = _SPECIAL[escapes].split(sql)
     literals = []
     for index in range(1, len(parts), 3):
         special = parts[index]
-        if special.isdigit() and len(special) < 19:
+        if special.isdigit() and len(special) < 10:
             parts[index] = _INTEGER_HOLE
             literals.append(special)
         else:
-            parts[index], literal = _stand_in(special, parts[index - 1], parts[index + 1])
+            parts[index], literal = _stand_in(special, parts[index - 1], parts[index + 1], escapes)
             if literal:
                 literals.append(literal)
         parts[index + 1] = ""
     return "".join(parts), literals
 
 
-def original_offset(sql: str, offset: int) -> int:
+def original_offset(sql: str, offset: int, escapes: bool = False) -> int:
     """Where in the SQL an offset in its shape lies."""
-    for start, written, kept in _replacements(sql):
+    for start, written, kept in _replacements(sql, escapes):
         if start >= offset:
             break
         offset += written - kept
@@ -110,16 +115,16 @@ def kind_of(literal: str) -> LiteralKind:
     digits = literal.replace(".", "")
     if not digits.isdigit() or len(digits) > 18:
         return LiteralKind.NUMBER
-    return LiteralKind.DECIMAL if "." in literal else LiteralKind.INTEGER
+    return LiteralKind.DECIMAL if "." in literal or len(digits) > 9 else LiteralKind.INTEGER
 
 
-def _replacements(sql: str) -> Iterator[tuple[int, int, int]]:
-    for match in _SPECIAL.finditer(sql):
+def _replacements(sql: str, escapes: bool) -> Iterator[tuple[int, int, int]]:
+    for match in _SPECIAL[escapes].finditer(sql):
         before = sql[max(match.start() - 2, 0) : match.start()]
-        yield match.start(), len(match[1]), len(_stand_in(match[1], before, match[2])[0])
+        yield match.start(), len(match[1]), len(_stand_in(match[1], before, match[2], escapes)[0])
 
 
-def _stand_in(special: str, before: str, dollar_tag: str | None) -> tuple[str, str | None]:
+def _stand_in(special: str, before: str, dollar_tag: str | None, escapes: bool) -> tuple[str, str | None]:
     first = special[0]
     if first == '"':
         if not _WHOLE_NAME.fullmatch(special):
@@ -132,7 +137,7 @@ def _stand_in(special: str, before: str, dollar_tag: str | None) -> tuple[str, s
     if dollar_tag is not None:
         special = _dollar_quoted(special, f"${dollar_tag}$")
     elif first == "'":
-        special = _string(special, escaped=_ESCAPE_PREFIX.search(before[-2:]) is not None)
+        special = _string(special, escaped=escapes or _ESCAPE_PREFIX.search(before[-2:]) is not None)
     return HOLE + kind_of(special), special
 
 

@@ -48,8 +48,9 @@ def parameter_status(name: str, value: str) -> bytes:
     return frame(b"S", text(name) + text(value))
 
 
-def backend_key(process: int, secret: bytes) -> bytes:
-    return frame(b"K", struct.pack("!i", process) + secret)
+def backend_key(key: bytes) -> bytes:
+    """Eight bytes, which a client takes for a process id and a secret."""
+    return frame(b"K", key)
 
 
 def negotiate_version(unknown_options: Sequence[str]) -> bytes:
@@ -80,7 +81,7 @@ def data_row(values: Sequence[bytes | None]) -> bytes:
 def error_response(error: SqlError, severity: str = "ERROR") -> bytes:
     position = None if error.offset is None else str(error.offset + 1)
     fields = {"S": severity, "V": severity, "C": error.sqlstate, "M": error.message}
-    optional = {"D": error.detail, "H": error.hint, "P": position}
+    optional = {"D": error.detail, "H": error.hint, "P": position, "R": error.routine}
     body = b"".join(text(code + value) for code, value in (fields | optional).items() if value is not None)
     return frame(b"N" if severity == "WARNING" else b"E", body + b"\0")
 

@@ -152,7 +152,7 @@ class DuckDBCursor:
             # The thread encodes the next batch while this one goes out.
             following = None if done else self._job.submit(self._job.runner.next_rows)
             if rows.count:
-                sink.write(rows.data)
+                sink.write(rows.data, rows.count)
             if not following:
                 return sent
             await sink.drain()

@@ -12,7 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from proxy.catalog import Catalog, Column, Kind, Table, TableName
-from proxy.engines.duckdb.quoting import identifier
+from proxy.engines.duckdb.quoting import identifier, string
 
 _KINDS = {
     "VARCHAR": Kind.TEXT,
@@ -40,7 +40,7 @@ def read_catalog(handle: DuckDBPyConnection, database: str, previous: Catalog | 
         database=database,
         tables={table.name: table for table in _tables(handle, database)},
         search_path=("main",),
-        system_tables=previous.system_tables if previous else _system_tables(handle),
+        system_tables=previous.system_tables if previous else _system_tables(handle, database),
         functions=macros,
         aggregates=aggregates,
         types=_schemas_by_name(handle.execute(types, [database]).fetchall()),
@@ -68,8 +68,12 @@ def _tables(handle: DuckDBPyConnection, database: str) -> Iterable[Table]:
         yield Table(view, columns, definition=_view_query(sql))
 
 
-def _system_tables(handle: DuckDBPyConnection) -> dict[TableName, Table]:
-    return {name: Table(name, columns) for name, columns in _stored_columns(handle, _IN_SYSTEM, "system").items()}
+def _system_tables(handle: DuckDBPyConnection, database: str) -> dict[TableName, Table]:
+    tables = {name: Table(name, columns) for name, columns in _stored_columns(handle, _IN_SYSTEM, "system").items()}
+    # DuckDB's own pg_namespace covers the current database alone, which here is the empty one.
+    schemas = f"SELECT oid, schema_name, 0, NULL FROM duckdb_schemas() WHERE database_name = {string(database)}"
+    name = TableName("pg_catalog", "pg_namespace")
+    return tables | {name: replace(tables[name], definition=schemas)}
 
 
 def _column(name: str, type_sql: str) -> Column:

@@ -52,7 +52,12 @@ class CallRules(ExpressionRules, ABC):
             suffix.append(phrase("FILTER", self.parenthesized(lambda: phrase(self.take("WHERE"), self.expr()))))
         over = self.take("OVER") and phrase("OVER", self.window() if self.word() == "(" else self.name())
         builtin = keywords is not None
-        return Call(this=function, qualifier=names[:-1], expressions=arguments, suffix=suffix, over=over, builtin=builtin)
+        # Quoted, these would be looked up as ordinary functions; DuckDB has more such words than are listed here.
+        as_word = builtin or (self.engine.is_duckdb and not function.quoted and function.name.isascii())
+        this = words(function.name) if as_word else function
+        result = Call(this=this, qualifier=names[:-1], expressions=arguments, suffix=suffix, over=over, builtin=builtin)
+        result.meta.update(function.meta)
+        return result
 
     def order(self) -> exp.Order | None:
         return exp.Order(expressions=self.listed(self._sorting)) if self.take("ORDER BY") else None
@@ -111,11 +116,9 @@ class CallRules(ExpressionRules, ABC):
         unit = self.take(*_FRAME_UNITS)
         if not unit:
             return None
-        if self.take("BETWEEN"):
-            extent = phrase("BETWEEN", self._bound(), self.expect("AND"), self._bound())
-        else:
-            extent = self._bound()
-        return phrase(unit, extent, self.take(*_FRAME_EXCLUSIONS))
+        between, start = self.take("BETWEEN"), self._bound()
+        end = phrase(self.expect("AND"), self._bound()) if between else None
+        return phrase(unit, between, start, end, self.take(*_FRAME_EXCLUSIONS))
 
     def _bound(self) -> exp.Expr:
         if fixed := self.take("UNBOUNDED PRECEDING", "UNBOUNDED FOLLOWING", "CURRENT ROW"):

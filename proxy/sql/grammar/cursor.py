@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 
 from sqlglot import exp
 from sqlglot.parser import Parser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from proxy.errors import SYNTAX_ERROR, TOO_COMPLEX, Refusal
 from proxy.sql.dialects import Dialect

@@ -5,13 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from proxy.sql.grammar.nodes import Call, Enclosed, Phrase, Query, Symbol, TypedLiteral, phrase, words
 from proxy.sql.grammar.types import TypeRules, is_interval
 
 _QUERY_STARTS = frozenset({"SELECT", "WITH", "VALUES", "TABLE"})
-_DUCKDB_QUERY_STARTS = _QUERY_STARTS | {"FROM", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER"} | {"DESCRIBE", "SUMMARIZE"}
+_DUCKDB_QUERY_STARTS = (
+    _QUERY_STARTS | {"FROM", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER"} | {"DESCRIBE", "SUMMARIZE"}
+)
 _QUERY_CONTINUATIONS = frozenset({")", "UNION", "INTERSECT", "EXCEPT", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR"})
 
 _NEGATABLE = ("IN", "LIKE", "ILIKE", "SIMILAR TO", "GLOB", "BETWEEN SYMMETRIC", "BETWEEN ASYMMETRIC", "BETWEEN")
@@ -28,7 +30,7 @@ _TESTS = (
 _POSTFIX = (*(f"IS {no}{test}" for no in ("", "NOT ") for test in _TESTS), "ISNULL", "NOTNULL", "NOT NULL", "AT LOCAL")
 _CONNECTING_WORDS = frozenset(choice.split()[0] for choice in _INFIX + _POSTFIX)
 _CLOCK = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP")
-_IDENTITY = ("CURRENT_USER", "SESSION_USER", "CURRENT_ROLE", "USER", "CURRENT_CATALOG", "CURRENT_SCHEMA")
+IDENTITY_WORDS = ("CURRENT_USER", "SESSION_USER", "CURRENT_ROLE", "USER", "CURRENT_CATALOG", "CURRENT_SCHEMA")
 
 
 class ExpressionRules(TypeRules, ABC):
@@ -43,7 +45,7 @@ class ExpressionRules(TypeRules, ABC):
     def expr(self) -> exp.Expr:
         return self._parse_disjunction() or self.fail()
 
-    def _parse_equality(self) -> exp.Expr:
+    def _parse_equality(self, parse_is: bool = True) -> exp.Expr:
         parts = self._prefixed()
         open_betweens = 0
         while True:
@@ -112,11 +114,13 @@ class ExpressionRules(TypeRules, ABC):
             self._advance()
             return self.placed(Symbol(this=token.text), token)
         if self.take("OPERATOR ("):
-            self.take("PG_CATALOG .")
+            # Any other schema is dropped: the engine's session searches only those whose operators are safe.
+            schema = "pg_catalog." if self.at_label() and self.label().name == "pg_catalog" else ""
+            self.take(".")
             symbol = self._curr.text if self._curr.token_type == TokenType.OPERATOR else self.fail()
             self._advance()
             self.expect(")")
-            return Symbol(this=f"OPERATOR(pg_catalog.{symbol})")
+            return Symbol(this=f"OPERATOR({schema}{symbol})")
         return None
 
     def _prefixed(self) -> list[exp.Expr]:
@@ -192,8 +196,8 @@ class ExpressionRules(TypeRules, ABC):
             return None
         if self.take(*_CLOCK):
             return phrase(word, self.parenthesized(self.constant) if self.word() == "(" else None)
-        if word in _IDENTITY and self.word(1) != "(":
-            return Call(this=self.label(), expressions=[])
+        if word in IDENTITY_WORDS and self.word(1) != "(":
+            return Call(this=self.label())
         return None
 
     def _duckdb_form(self, word: str) -> exp.Expr | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from proxy.errors import NOT_SUPPORTED, SYNTAX_ERROR, Refusal
 from proxy.sql.shape import HOLE, NAME_PART, NAME_START

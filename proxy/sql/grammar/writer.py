@@ -20,7 +20,8 @@ _LAYOUTS: dict[type[exp.Expr], str] = {
     exp.With: "WITH` {recursive:RECURSIVE}` {expressions:, }",
     exp.CTE: "{alias}` {materialized}` {this}` {suffix: }",
     nodes.Compound: "{expressions: }",
-    exp.Select: "SELECT` {distinct}` {expressions:, }` {from_}` {where}` {group}` {having}` {windows}` {qualify}` {sample}",
+    exp.Select: "SELECT` {distinct}` {expressions:, }` {from_}` {where}` {group}` {having}"
+    "` {windows}` {qualify}` {sample}",
     exp.Distinct: "DISTINCT` ON {on}",
     exp.Alias: "{this}` AS {alias}",
     exp.From: "FROM {expressions:, }",
@@ -54,10 +55,7 @@ _LAYOUTS: dict[type[exp.Expr], str] = {
     nodes.Verbatim: "{this}",
     exp.Star: "*",
 }
-_PIECES = {
-    kind: [[*Formatter().parse(piece)] for piece in layout.split("`")]
-    for kind, layout in _LAYOUTS.items()
-}
+_PIECES = {kind: [[*Formatter().parse(piece)] for piece in layout.split("`")] for kind, layout in _LAYOUTS.items()}
 _ARGUMENTS = {kind: {part[1] for piece in pieces for part in piece} for kind, pieces in _PIECES.items()}
 _STOCK = (exp.And, exp.Or, exp.Case, exp.Null, exp.Boolean)
 
@@ -80,8 +78,8 @@ class _Writer(Generator):
         if key or not isinstance(expression, exp.Expr) or isinstance(expression, _STOCK):
             return super().sql(expression, key)
         sql = _SPELLINGS.get(type(expression), _Writer._laid_out)(self, expression)
-        start = expression._meta and expression._meta.get("start") if self._marks else None
-        return sql if start is None or start == {} else f"{HOLE}@{start}{HOLE}{sql}"
+        start = expression.meta.get("start") if self._marks else None
+        return sql if start is None else f"{HOLE}@{start}{HOLE}{sql}"
 
     def _laid_out(self, node: exp.Expr) -> str:
         kind = type(node)

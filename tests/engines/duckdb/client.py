@@ -21,7 +21,7 @@ class Collector:
         self.fields = ()
         self.rows = []
 
-    def write(self, data):
+    def write(self, data, rows=0):
         data, at = bytes(data), 0
         while at < len(data):
             kind, length = struct.unpack_from("!cI", data, at)

@@ -1,0 +1,28 @@
+"""`govern query`: runs a statement as a user."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+
+from govern.cli.output import print_json, table
+from govern.config import load_config
+from govern.runtime import open_runtime
+from govern.shell import Result, choose_source, query
+
+
+def run(options: argparse.Namespace) -> int:
+    result = asyncio.run(_query(options))
+    if options.format == "json":
+        print_json({"columns": result.columns, "rows": result.values})
+    elif result.columns:
+        print(table(result.columns, result.texts))
+        print(f"({len(result.texts)} row{'' if len(result.texts) == 1 else 's'})")
+    return 0
+
+
+async def _query(options: argparse.Namespace) -> Result:
+    config = load_config(options.project)
+    source = choose_source(config, options.source)
+    async with open_runtime(config, [source]) as runtime:
+        return await query(runtime, source, options.user, options.purpose, options.sql)

@@ -1,0 +1,242 @@
+"""One logged-in connection to PostgreSQL, which sends a request and sorts the answer."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import logging
+import socket
+import struct
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from scramp import ScramClient, ScramException
+
+from proxy.engines import Sink
+from proxy.engines.postgres.address import Address
+from proxy.errors import CONNECTION_FAILURE, SqlError
+from proxy.stream import Stream
+from proxy.wire import backend, frontend
+from proxy.wire.framing import HEADER, Reader, frame, text
+
+_CLEARTEXT, _MD5 = 3, 5
+_ROW, _ROW_DESCRIPTION, _READY, _COMPLETE, _ERROR, _STATUS = b"DTZCES"
+_length_at = struct.Struct("!xI").unpack_from
+# A peer that has vanished without a word is noticed within half a minute.
+_KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
+
+log = logging.getLogger("govern")
+
+
+@dataclass(slots=True)
+class Answer:
+    rows: int = 0
+    messages: list[tuple[int, bytes]] = field(default_factory=list)  # those that did not go to a sink
+
+    def bodies(self, kind: bytes) -> list[bytes]:
+        return [body for each, body in self.messages if each == kind[0]]
+
+
+class Link:
+    def __init__(self, address: Address, stream: Stream) -> None:
+        self.status: dict[str, str] = {}  # the settings that the server reports, by lower-case name
+        self._address, self._stream = address, stream
+        self._cancel_key = b""
+        self._busy = False
+        self._unread = b""
+
+    @classmethod
+    async def open(cls, address: Address, settings: Mapping[str, str]) -> Link:
+        """Why it failed goes to the log: the reason names hosts and roles, which are not the caller's to know."""
+        stream = None
+        try:
+            async with asyncio.timeout(address.timeout):
+                stream = await _dial(address)
+                link = cls(address, stream)
+                await link._log_in(settings)
+                return link
+        except BaseException as error:
+            if stream:
+                stream.close()
+            if not isinstance(error, OSError | SqlError | ScramException):
+                raise
+            log.error(
+                "cannot connect to PostgreSQL at %s:%s: %s", address.host, address.port, str(error) or "timed out"
+            )
+            hint = "The cause is in Govern's log."
+            raise SqlError(CONNECTION_FAILURE, "Govern cannot connect to the database", hint=hint) from error
+
+    @property
+    def closed(self) -> bool:
+        """An idle server speaks only to say that it is closing the connection."""
+        return self._stream.closed or (not self._busy and self._stream.has_input)
+
+    async def request(self, messages: bytes, sink: Sink | None = None) -> Answer:
+        """Reads up to ReadyForQuery. Runs of rows, and their description, go to the sink in one piece."""
+        stream, answer, error = self._stream, Answer(), None
+        stream.write(messages)
+        stream.flush()
+        self._busy = True
+        data, at, rows = b"", 0, 0
+        try:
+            while True:
+                data = await self._whole_message(data[at:]) if at < len(data) else await stream.read()
+                at = start = 0
+                size = len(data)
+                while at + 5 <= size and (end := at + 1 + _length_at(data, at)[0]) <= size:
+                    kind = data[at]
+                    if sink is not None and (kind == _ROW or kind == _ROW_DESCRIPTION):
+                        rows += kind == _ROW
+                        at = end
+                        continue
+                    if sink is not None and at > start:
+                        sink.write(data[start:at], rows)
+                        answer.rows, rows = answer.rows + rows, 0
+                    if kind == _READY:
+                        self._busy = False
+                        if error:
+                            raise error
+                        return answer
+                    if kind == _ERROR:
+                        error = backend.read_error(data[at + 5 : end])
+                    elif kind == _STATUS:
+                        self._note_status(data[at + 5 : end])
+                    elif sink is None:
+                        answer.messages.append((kind, data[at + 5 : end]))
+                    at = start = end
+                if sink is not None and at > start:
+                    sink.write(memoryview(data)[start:at], rows)
+                    answer.rows, rows = answer.rows + rows, 0
+                    await sink.drain()
+        except ConnectionError:
+            said = f": {error.message}" if error and error.sqlstate.startswith("57") else ""
+            raise SqlError(CONNECTION_FAILURE, f"the connection to the database was lost{said}") from None
+
+    async def fetch(self, sql: str, *values: str) -> list[list[str | None]]:
+        """Runs SQL of Govern's own."""
+        request = frontend.parse(b"", sql, ()) + frontend.bind(b"", b"", (), [each.encode() for each in values], ())
+        return rows_of(await self.request(request + frontend.execute(b"", 0) + frontend.SYNC))
+
+    async def cancel(self) -> None:
+        if self._busy:
+            with suppress(OSError):
+                async with asyncio.timeout(self._address.timeout):
+                    stream = await _dial(self._address)
+                    try:
+                        stream.write(frontend.opening(frontend.CANCEL_REQUEST, self._cancel_key))
+                        stream.flush()
+                        await stream.read()  # the server closes the connection once it has passed the request on
+                    finally:
+                        stream.close()
+
+    async def close(self) -> None:
+        self._stream.write(frontend.TERMINATE)
+        self._stream.close()
+        await self.cancel()  # or a running query would go on until it next wrote to the socket
+
+    async def _whole_message(self, start: bytes) -> bytes:
+        """Joins once, so that a very large row is not copied for every chunk of it."""
+        chunks, size = [start], len(start)
+        needed = 1 + _length_at(start)[0] if size >= 5 else 5
+        while size < needed:
+            chunks.append(await self._stream.read())
+            size += len(chunks[-1])
+        return b"".join(chunks)
+
+    def _note_status(self, body: bytes) -> None:
+        reader = Reader(body)
+        name = reader.text().lower()
+        self.status[name] = reader.text()
+
+    async def _log_in(self, settings: Mapping[str, str]) -> None:
+        address = self._address
+        login = {"user": address.user, "database": address.database, "application_name": "govern"}
+        self._send(frontend.startup({**login, **address.startup, **settings}))
+        step, data = await self._challenge()
+        if address.needs_channel_binding and b"-PLUS" not in data:
+            raise ConnectionError("the server does not offer channel binding")
+        if step != backend.AUTHENTICATED:
+            await self._prove_password(step, data)
+            if (await self._challenge())[0] != backend.AUTHENTICATED:
+                raise ConnectionError("the server did not accept the login")
+        while (message := await self._login_message())[0] != b"Z":
+            if message[0] == b"K":
+                self._cancel_key = message[1]
+            elif message[0] == b"S":
+                self._note_status(message[1])
+
+    async def _prove_password(self, step: int, data: bytes) -> None:
+        user, password = self._address.user, self._address.password
+        tls = self._stream.transport.get_extra_info("ssl_object")
+        if not password:
+            raise ConnectionError("the server asks for a password, and the URL has none")
+        if step == backend.SASL_START:
+            offered = [name for name in data.decode().split("\0") if name.startswith("SCRAM-SHA-256")]
+            binds = tls is not None and any(name.endswith("-PLUS") for name in offered)
+            scram = ScramClient(offered, user, password, ("tls-server-end-point", tls) if binds else None)
+            first = scram.get_client_first().encode()
+            self._send(frame(b"p", text(scram.mechanism_name) + len(first).to_bytes(4) + first))
+            scram.set_server_first((await self._challenge())[1].decode())
+            self._send(frame(b"p", (await asyncio.to_thread(scram.get_client_final)).encode()))
+            scram.set_server_final((await self._challenge())[1].decode())
+        elif step == _MD5:
+            stored = hashlib.md5((password + user).encode()).hexdigest().encode()
+            self._send(frame(b"p", text("md5" + hashlib.md5(stored + data).hexdigest())))
+        elif step == _CLEARTEXT and self._address.needs_tls:
+            self._send(frame(b"p", text(password)))
+        else:
+            raise ConnectionError("the server asks for a kind of login that is not supported, or not without TLS")
+
+    def _send(self, message: bytes) -> None:
+        self._stream.write(message)
+        self._stream.flush()
+
+    async def _challenge(self) -> tuple[int, bytes]:
+        kind, body = await self._login_message()
+        if kind != b"R":
+            raise ConnectionError("the server does not speak the PostgreSQL protocol")
+        return int.from_bytes(body[:4]), body[4:]
+
+    async def _login_message(self) -> tuple[bytes, bytes]:
+        while len(self._unread) < 5 or len(self._unread) <= HEADER.unpack_from(self._unread)[1]:
+            self._unread += await self._stream.read()
+        kind, length = HEADER.unpack_from(self._unread)
+        body, self._unread = self._unread[5 : length + 1], self._unread[length + 1 :]
+        if kind == b"E":
+            raise backend.read_error(body)
+        return kind, body
+
+
+def rows_of(answer: Answer) -> list[list[str | None]]:
+    rows: Sequence[list[bytes | None]] = [Reader(body).values() for body in answer.bodies(b"D")]
+    return [[None if value is None else value.decode() for value in row] for row in rows]
+
+
+async def _dial(address: Address) -> Stream:
+    loop = asyncio.get_running_loop()
+    if address.socket_path:
+        return (await loop.create_unix_connection(Stream, address.socket_path))[1]
+    transport, stream = await loop.create_connection(Stream, address.host, address.port)
+    try:
+        _keep_alive(transport.get_extra_info("socket"))
+        if address.tls:
+            transport.write(frontend.opening(frontend.TLS_REQUEST))
+            # Exactly one byte: anything after it would have been put there before the handshake.
+            reply = await stream.read()
+            if reply == b"S":
+                secured = await loop.start_tls(transport, stream, address.tls, server_hostname=address.host)
+                stream.transport = secured or transport
+            elif reply != b"N" or address.needs_tls:
+                raise ConnectionError("the server does not offer TLS")
+    except BaseException:
+        transport.close()
+        raise
+    return stream
+
+
+def _keep_alive(connection: socket.socket) -> None:
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in _KEEPALIVE.items():
+        if hasattr(socket, option):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)

@@ -1,0 +1,140 @@
+"""What all sessions share: the sources, whoever decides, whoever records, and the caches of shapes and plans."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+
+from proxy.access import Authority, Clearance
+from proxy.catalog import Catalog
+from proxy.engines import Engine
+from proxy.errors import TOO_LARGE, Refusal
+from proxy.evidence import Footprint, Recorder
+from proxy.sql import shape
+from proxy.sql.context import Context
+from proxy.sql.dialects import DIALECTS, Dialect
+from proxy.sql.footprint import anonymous_shape
+from proxy.sql.plan import Plan
+from proxy.sql.rewrite import rewrite
+from proxy.sql.statements import Statement, statements
+from proxy.wire.frontend import MAX_STATEMENT
+
+# In characters. A character of a shape costs some 60 bytes as tokens.
+_SHAPE_CACHE_SIZE, _PLAN_CACHE_SIZE = 2 << 20, 32 << 20
+_ENTRY_OVERHEAD = 1000
+# Reading longer text than this would keep the event loop from everyone else.
+_LONG_TEXT = 20_000
+_UNREAD = Catalog("", {}, ())
+
+
+def too_large(what: str, limit: int) -> Refusal:
+    hint = "Send long lists of values as an array parameter, or in several statements."
+    return Refusal(TOO_LARGE, f"the {what} is larger than the limit of {limit >> 20} MiB", hint=hint)
+
+
+@dataclass(eq=False)
+class Source:
+    name: str
+    engine: Engine
+    admitted: frozenset[str] = frozenset()  # the database's own functions that callers may use
+    catalog: Catalog = field(default=_UNREAD, init=False)
+
+    def __post_init__(self) -> None:
+        self.dialect: Dialect = DIALECTS[self.engine.dialect]
+
+
+class Gateway:
+    def __init__(self, sources: Iterable[Source], authority: Authority, recorder: Recorder) -> None:
+        self.sources = {source.name: source for source in sources}
+        self.authority, self.recorder = authority, recorder
+        self._updating = asyncio.Lock()
+        self._contexts: WeakValueDictionary[tuple[object, ...], Context] = WeakValueDictionary()
+        self._scripts = LRUCache[tuple[Dialect, str], tuple[int, tuple[Statement, ...]]](
+            _SHAPE_CACHE_SIZE, lambda entry: entry[0] + _ENTRY_OVERHEAD // 10
+        )
+        self._plans = LRUCache[tuple[Statement, Context, tuple[int, ...]], Plan](
+            _PLAN_CACHE_SIZE, lambda plan: min(len(plan.template) + _ENTRY_OVERHEAD, _PLAN_CACHE_SIZE)
+        )
+
+    async def close(self) -> None:
+        for source in self.sources.values():
+            await source.engine.close()
+
+    async def read(self, sql: str, dialect: Dialect, escapes: bool) -> tuple[Sequence[Statement], list[str]]:
+        """The statements in the text, and its literals."""
+        is_long = len(sql) > _LONG_TEXT
+        if is_long and len(sql.encode(errors="replace")) > MAX_STATEMENT:
+            raise too_large("statement", MAX_STATEMENT)
+        key, literals = await asyncio.to_thread(shape.split, sql, escapes) if is_long else shape.split(sql, escapes)
+        try:
+            return self._scripts[dialect, key][1], literals
+        except KeyError:
+            found = await asyncio.to_thread(statements, key, dialect) if is_long else statements(key, dialect)
+        self._scripts[dialect, key] = min(len(key), _SHAPE_CACHE_SIZE // 2), found
+        return found, literals
+
+    @property
+    def is_stale(self) -> bool:
+        return self._updating.locked() or self.authority.stale()
+
+    async def refresh(self) -> None:
+        """Shielded, so that a client who leaves cannot release the lock while the reload is still under way."""
+
+        async def reload() -> None:
+            async with self._updating:
+                if self.authority.stale():
+                    await asyncio.to_thread(self.authority.refresh)
+
+        await asyncio.shield(reload())
+
+    async def check_catalog(self, source: Source, names: frozenset[str] | None) -> bool:
+        """Whether the catalog had changed."""
+        catalog = await source.engine.catalog(names)
+        if catalog is source.catalog:
+            return False
+
+        async def adopt() -> None:
+            async with self._updating:
+                if catalog is not source.catalog:
+                    await asyncio.to_thread(self.authority.observe, source.name, catalog)
+                    source.catalog = catalog
+
+        await asyncio.shield(adopt())
+        return True
+
+    def context(
+        self, source: Source, clearance: Clearance, who: tuple[str, str | None], path: tuple[str, ...]
+    ) -> Context:
+        """One object for all sessions that are alike, so that they share plans."""
+        key = (source, source.catalog, clearance, who, path)
+        fresh = Context(source.name, source.dialect, source.catalog, source.admitted, clearance, *who, path)
+        return self._contexts.setdefault(key, fresh)
+
+    def cached_plan(
+        self, statement: Statement, literals: Sequence[str], types: tuple[int, ...], context: Context
+    ) -> Plan | None:
+        try:
+            plan = self._plans[statement, context, types]
+        except KeyError:
+            return None
+        return plan if not plan.consulted or plan.holds_for(literals) else None
+
+    async def new_plan(
+        self, statement: Statement, literals: Sequence[str], types: tuple[int, ...], context: Context
+    ) -> Plan:
+        plan = await asyncio.to_thread(rewrite, statement.tokens, literals, types, context)
+        self._plans[statement, context, types] = plan
+        return plan
+
+    def bare_footprint(self, statement: Statement | None, source: Source) -> Footprint:
+        """For a command, or a statement that never came to be planned; with none, for text that could not be read."""
+        version = self.authority.policy_version
+        if statement is None:
+            return Footprint("", version)
+        if not statement.footprint or statement.footprint.policy_version != version:
+            statement.footprint = Footprint(anonymous_shape(statement.tokens, source.catalog, source.dialect), version)
+        return statement.footprint

@@ -1,0 +1,1 @@
+"""One caller's session: statements in, rows out, each statement decided, enforced and recorded."""

@@ -1,0 +1,158 @@
+"""Carries out the statements that are not queries: transactions, settings, PREPARE and cursors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from proxy import errors
+from proxy.engines import Sink
+from proxy.errors import SqlError
+from proxy.gateway import Gateway, Source
+from proxy.session.portals import Portal, Prepared, Trace
+from proxy.session.queries import Queries
+from proxy.session.registry import Registry
+from proxy.session.state import SessionState
+from proxy.settings import PURPOSE
+from proxy.sql.commands import Begin, Command, Declare, End, Execute, Fetch, Forget, Prepare, Savepoint, Set, Show
+from proxy.sql.statements import Statement
+from proxy.wire import backend
+from proxy.wire.backend import Field
+from proxy.wire.results import Collector, Discard
+
+
+class Commands:
+    def __init__(
+        self, gateway: Gateway, source: Source, user: str, state: SessionState, queries: Queries, registry: Registry
+    ) -> None:
+        self._gateway, self._source, self._user = gateway, source, user
+        self._state, self._queries, self._registry = state, queries, registry
+
+    async def fields(self, command: Command, trace: Trace) -> tuple[Field, ...] | None:
+        match command:
+            case Show(name):
+                return (Field(name),)
+            case Execute(name):
+                return (await self._queries.describe(self._registry.query(name), trace)).fields
+            case Fetch("FETCH", name):
+                return (await self._queries.describe(self._registry.portal(name).prepared, trace)).fields
+        return None
+
+    async def run(self, command: Command, portal: Portal, sink: Sink, trace: Trace, *, describe: bool) -> str:
+        """Returns the command's tag."""
+        match command:
+            case Execute():
+                return await self._execute(command, portal, sink, trace, describe)
+            case Fetch():
+                return await self._fetch(command, portal, sink, trace, describe)
+            case Show(name):
+                value = await self._state.show(name, self._source.catalog.search_path)
+                heading = backend.row_description([Field(name)], portal.result_formats) if describe else b""
+                sink.write(heading + backend.data_row([value.encode()]))
+                trace.rows = 1
+                return "SHOW"
+        return await self._change(command, portal, trace)
+
+    async def set(self, name: str, value: str | None, *, local: bool = False) -> None:
+        if name == PURPOSE and value:
+            self._gateway.authority.clearance(self._user, value, self._source.name, self._source.catalog)
+        await self._state.set(name, value, local=local)
+
+    async def end_transaction(self, *, commit: bool) -> bool:
+        self._registry.drop_portals()
+        return await self._state.end(commit=commit)
+
+    async def _change(self, command: Command, portal: Portal, trace: Trace) -> str:
+        match command:
+            case Begin(tag, isolation):
+                await self._state.begin(isolation)
+                return tag
+            case End(commit):
+                return "COMMIT" if await self.end_transaction(commit=commit) else "ROLLBACK"
+            case Savepoint(verb, name):
+                await self._state.savepoint(verb, name)
+                return verb.split()[0]
+            case Set(name, value, local, tag):
+                for each in [name] if name else list(self._state.variables.current):
+                    await self.set(each, value, local=local)
+                return tag
+            case Prepare():
+                await self._prepare(command, portal.prepared, trace)
+                return "PREPARE"
+            case Declare(name, query):
+                if self._state.status == "I":
+                    raise SqlError(errors.NO_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks")
+                cursor = Portal(self._part(portal.prepared, query), portal.parameters, portal.parameter_formats)
+                cursor.prepared.types = portal.prepared.types
+                await self._queries.describe(cursor.prepared, trace)
+                await self._registry.add_portal(name, cursor)
+                return "DECLARE CURSOR"
+            case Forget():
+                return await self._forget(command, portal, trace)
+        raise AssertionError(command)
+
+    async def _forget(self, command: Forget, portal: Portal, trace: Trace) -> str:
+        verb, name = command.verb, command.name
+        if verb == "DISCARD":
+            if self._state.status != "I":
+                raise SqlError(errors.ACTIVE_TRANSACTION, "DISCARD ALL cannot run inside a transaction block")
+            await self._change(Set(None, None), portal, trace)
+        if verb == "CLOSE" and name is not None:
+            self._registry.portal(name)
+            await self._registry.close_portal(name)
+        elif verb == "CLOSE":
+            await self._registry.close_portals()
+        elif name is not None:
+            self._registry.prepared(name)
+            self._registry.close_prepared(name)
+        else:
+            self._registry.close_all_prepared()
+        return ("CLOSE CURSOR" if verb == "CLOSE" else verb) + (" ALL" if name is None else "")
+
+    async def _prepare(self, command: Prepare, outer: Prepared, trace: Trace) -> None:
+        prepared = self._part(outer, command.query)
+        if command.types:
+            described = await self._queries.describe(self._part(outer, command.types), trace)
+            prepared.types = tuple(field.type for field in described.fields)
+        await self._queries.describe(prepared, trace)
+        self._registry.add_prepared(command.name, replace(prepared, repeated=True))
+
+    async def _execute(self, command: Execute, portal: Portal, sink: Sink, trace: Trace, describe: bool) -> str:
+        prepared = self._registry.query(command.name)
+        values: Sequence[bytes | None] = ()
+        if command.arguments:
+            computed = Collector()
+            arguments = replace(portal, prepared=self._part(portal.prepared, command.arguments), result_formats=())
+            arguments.prepared.types = portal.prepared.types
+            await self._queries.run(arguments, computed, replace(trace), describe=True)
+            values = computed.rows[0] if computed.rows else ()
+            if self._source.dialect.is_duckdb and not prepared.types:  # it types a parameter by its value
+                types = (0 if field.type == backend.TEXT_TYPE else field.type for field in computed.fields)
+                prepared = replace(prepared, types=tuple(types), told=None, repeated=False)
+        try:
+            await self._queries.run(Portal(prepared, values, (), portal.result_formats), sink, trace, describe=describe)
+        except SqlError as error:
+            error.offset = None  # it lies in the text of the PREPARE
+            raise
+        return f"SELECT {trace.rows}"
+
+    async def _fetch(self, command: Fetch, portal: Portal, sink: Sink, trace: Trace, describe: bool) -> str:
+        cursor, shows = self._registry.portal(command.name), command.verb == "FETCH"
+        if not (cursor.prepared.statement and cursor.prepared.statement.is_query):
+            raise SqlError(errors.NOT_SUPPORTED, "only a query's rows can be fetched")
+        if not cursor.cursor:
+            cursor.result_formats = portal.result_formats
+        elif shows and any(cursor.result_formats) != any(portal.result_formats):
+            raise SqlError(errors.NOT_SUPPORTED, "a cursor's rows must all be fetched in one format")
+        try:
+            rows = await self._queries.fetch(
+                cursor, command.count, sink if shows else Discard(), trace, describe=describe
+            )
+        except SqlError as error:
+            error.offset = None  # it lies in the text of the DECLARE
+            raise
+        trace.rows = rows if shows else 0
+        return f"{command.verb} {rows}"
+
+    def _part(self, outer: Prepared, query: Statement) -> Prepared:
+        return Prepared(query, outer.literals, outer.text)

@@ -1,0 +1,54 @@
+"""A prepared statement, and a portal: a statement bound to its parameters, which may be part-way through its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from proxy.engines import Cursor, Query
+from proxy.sql.plan import Plan
+from proxy.sql.statements import Statement
+from proxy.wire.backend import Field
+
+
+@dataclass(slots=True)
+class Prepared:
+    statement: Statement | None  # None for an empty one
+    literals: Sequence[str]
+    text: str  # that the statement came in, to place errors by
+    types: tuple[int, ...] = ()
+    repeated: bool = False
+    told: tuple[Plan, tuple[Field, ...]] | None = None  # the columns that the client was last told of
+
+
+@dataclass(slots=True)
+class Trace:
+    """What is known so far for one statement's audit record."""
+
+    statement: Statement | None
+    started: float
+    purpose: str | None
+    plan: Plan | None = None
+    rows: int = 0
+    outcome: Literal["allowed", "refused", "failed"] = "allowed"
+    sqlstate: str | None = None
+
+
+@dataclass(slots=True)
+class Portal:
+    prepared: Prepared
+    parameters: Sequence[bytes | None] = ()
+    parameter_formats: Sequence[int] = ()
+    result_formats: Sequence[int] = ()
+    cursor: Cursor | None = None
+    plan: Plan | None = None  # that the cursor runs under
+    suspended: Trace | None = None
+    finished: bool = False
+
+    def query(self, plan: Plan) -> Query:
+        prepared = self.prepared
+        sql = plan.sql(prepared.literals)
+        return Query(
+            sql, prepared.types, self.parameters, self.parameter_formats, self.result_formats, prepared.repeated
+        )

@@ -1,0 +1,153 @@
+"""The one way in for a statement. Whatever becomes of it, it leaves exactly one audit record."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+
+from proxy import errors
+from proxy.engines import Sink
+from proxy.errors import Refusal, SqlError
+from proxy.evidence import Event
+from proxy.gateway import Gateway, Source
+from proxy.session.commands import Commands
+from proxy.session.portals import Portal, Prepared, Trace
+from proxy.session.queries import Queries
+from proxy.session.registry import Registry
+from proxy.session.state import SessionState
+from proxy.sql.commands import Command, Declare, End, Savepoint, parse_command
+from proxy.sql.plan import Plan
+from proxy.sql.shape import original_offset
+from proxy.sql.statements import Statement
+from proxy.wire import backend
+from proxy.wire.backend import Field
+
+
+class Session:
+    def __init__(self, gateway: Gateway, source: Source, user: str, client: str) -> None:
+        self._gateway, self._source, self._user, self._client = gateway, source, user, client
+        self.state = SessionState(source.engine)
+        self.registry = Registry(self._record)
+        self._queries = Queries(gateway, source, user, self.state)
+        self._commands = Commands(gateway, source, user, self.state, self._queries, self.registry)
+
+    async def start(self, settings: Mapping[str, str]) -> None:
+        await self._gateway.check_catalog(self._source, frozenset())
+        for name, value in settings.items():
+            await self._commands.set(name, value)
+        self.state.variables.initial = self.state.variables.current
+
+    async def close(self) -> None:
+        self.registry.drop_portals()
+        await self.state.close()
+
+    async def read(self, sql: str, types: tuple[int, ...] = ()) -> Sequence[Prepared]:
+        try:
+            statements, literals = await self._gateway.read(sql, self._source.dialect, self.state.variables.escapes)
+        except SqlError as error:
+            self.reject(error, sql)
+            raise
+        return [Prepared(statement, literals, sql, types) for statement in statements]
+
+    def reject(self, error: SqlError, text: str = "", statement: Statement | None = None) -> None:
+        """Records a statement that was turned away before it could be looked at."""
+        self._failed(self._trace(statement), error, text)
+
+    async def explain(self, prepared: Prepared) -> Plan:
+        """The plan, even if it is a refusal. Nothing is run, so nothing is recorded."""
+        trace = self._trace(prepared.statement)
+        try:
+            return await self._queries.plan(prepared, trace)
+        except Refusal:
+            if trace.plan:
+                return trace.plan
+            raise
+
+    async def describe(self, prepared: Prepared) -> tuple[tuple[int, ...], tuple[Field, ...] | None]:
+        """The parameters' types, and the columns if there are any. Only a failure is recorded."""
+        if not prepared.statement:
+            return prepared.types, None
+        trace = self._trace(prepared.statement)
+        try:
+            command = await self._admit(prepared)
+            if isinstance(command, Declare):
+                inner = Prepared(command.query, prepared.literals, prepared.text, prepared.types)
+                return (await self._queries.describe(inner, trace)).parameter_types, None
+            if command:
+                return prepared.types, await self._commands.fields(command, trace)
+            description = await self._queries.describe(prepared, trace)
+            return description.parameter_types, description.fields
+        except SqlError as error:
+            self._failed(trace, error, prepared.text)
+            raise
+
+    async def execute(self, portal: Portal, sink: Sink, limit: int = 0, *, describe: bool) -> bytes:
+        """Writes the rows, after their description if that is asked for. Returns the message that ends the answer."""
+        prepared = portal.prepared
+        if not prepared.statement:
+            return backend.EMPTY_QUERY
+        if portal.finished:
+            return backend.command_complete("SELECT 0")
+        trace, portal.suspended = portal.suspended or self._trace(prepared.statement), None
+        try:
+            if command := await self._admit(prepared):
+                tag = await self._commands.run(command, portal, sink, trace, describe=describe)
+            elif not limit and not portal.cursor:
+                await self._queries.run(portal, sink, trace, describe=describe)
+                tag = f"SELECT {trace.rows}"
+            else:
+                rows = await self._queries.fetch(portal, limit, sink, trace, describe=describe)
+                if rows == limit > 0:
+                    portal.suspended = trace
+                    return backend.PORTAL_SUSPENDED
+                tag = f"SELECT {rows}"
+        except BaseException as error:
+            self._failed(trace, error, prepared.text)
+            raise
+        portal.finished = True
+        self._record(trace)
+        return backend.command_complete(tag)
+
+    async def sync(self) -> None:
+        """Ends the transaction that a statement outside any other runs in."""
+        if self.state.status == "I":
+            if self.registry.portals:
+                self.registry.drop_portals()
+            if self.state.implicit:
+                await self.state.end(commit=True)
+
+    async def _admit(self, prepared: Prepared) -> Command | None:
+        """What holds for every statement. Gives the command, unless it is a query."""
+        gateway, statement = self._gateway, prepared.statement
+        assert statement
+        command = None if statement.is_query else parse_command(statement, prepared.literals, self._source.dialect)
+        if gateway.recorder.failing and not isinstance(command, End):
+            hint = "Tell Govern's operator. Statements are accepted again once it can."
+            raise Refusal(errors.IO_ERROR, "the audit log cannot be written, so no statement can run", hint=hint)
+        if gateway.is_stale:
+            await gateway.refresh()
+        recovers = isinstance(command, End) or (isinstance(command, Savepoint) and command.verb == "ROLLBACK TO")
+        if self.state.status == "E" and not recovers:
+            message = "current transaction is aborted, commands ignored until end of transaction block"
+            raise SqlError(errors.FAILED_TRANSACTION, message)
+        return command
+
+    def _trace(self, statement: Statement | None) -> Trace:
+        return Trace(statement, time.time(), self.state.variables.purpose)
+
+    def _failed(self, trace: Trace, error: BaseException, text: str) -> None:
+        self.state.fail()
+        trace.outcome = "refused" if isinstance(error, Refusal) else "failed"
+        if isinstance(error, SqlError):
+            trace.sqlstate = error.sqlstate
+            error.offset = error.offset and original_offset(text, error.offset, self.state.variables.escapes)
+        else:
+            trace.sqlstate = errors.INTERNAL_ERROR if isinstance(error, Exception) else errors.CONNECTION_FAILURE
+        self._record(trace)
+
+    def _record(self, trace: Trace) -> None:
+        source = self._source
+        footprint = trace.plan.footprint if trace.plan else self._gateway.bare_footprint(trace.statement, source)
+        who = self._user, trace.purpose, source.name, self._client
+        result = trace.outcome, trace.sqlstate, trace.rows
+        self._gateway.recorder.record(Event(trace.started, time.time() - trace.started, *who, *result, footprint))

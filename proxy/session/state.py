@@ -1,0 +1,145 @@
+"""What lasts between a session's statements: its connection to the engine, its settings and its transaction."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+from proxy.engines import Connection, Engine
+from proxy.errors import CONNECTION_FAILURE, NO_TRANSACTION, UNDEFINED_SAVEPOINT, SqlError
+from proxy.session.variables import Variables, accepted, check_name
+from proxy.settings import ENGINE_SETTINGS, SERVER_FACTS
+
+_REPORTED = (
+    *("application_name", "client_encoding", "DateStyle", "integer_datetimes", "IntervalStyle", "is_superuser"),
+    *("server_encoding", "server_version", "standard_conforming_strings", "TimeZone"),
+)
+
+
+class SessionState:
+    def __init__(self, engine: Engine) -> None:
+        self.variables = Variables()
+        self.status: Literal["I", "T", "E"] = "I"  # idle, in a transaction, or in a failed one
+        self.implicit = False  # whether the engine has a transaction that the client did not ask for
+        self.settings_changed = True
+        self._engine = engine
+        self._connection: Connection | None = None
+        self._saved: list[tuple[str | None, Variables]] = []  # at BEGIN, then at each savepoint
+        self._reported: dict[str, str] = {}
+
+    async def connection(self) -> Connection:
+        """A lost connection is replaced, unless a transaction went with it."""
+        connection = self._connection
+        if connection and not connection.closed:
+            return connection
+        await self.close()
+        if self._saved or self.implicit:
+            raise SqlError(
+                CONNECTION_FAILURE, "the connection to the database was lost", hint="Roll back, and try again."
+            )
+        self._connection = connection = await self._engine.connect()
+        try:
+            for name in ENGINE_SETTINGS.intersection(self.variables.current):
+                await connection.configure(name, self.variables.current[name])
+        except SqlError:
+            await self.close()
+            raise
+        return connection
+
+    async def cancel(self) -> None:
+        if self._connection:
+            await self._connection.cancel()
+
+    async def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()
+
+    def fail(self) -> None:
+        if self.status == "T":
+            self.status = "E"
+
+    async def set(self, name: str, value: str | None, *, local: bool = False) -> None:
+        value = accepted(name, value)
+        local |= name == "transaction_isolation"
+        if local and self.status == "I":  # it would end with this statement
+            return
+        if name in ENGINE_SETTINGS:
+            await (await self.connection()).configure(
+                name, self.variables.initial.get(name) if value is None else value
+            )
+        elif name == "transaction_isolation" and value:
+            await self._transact(f"SET TRANSACTION ISOLATION LEVEL {value.upper()}")
+        self.variables.set(name, value, local=local)
+        self.settings_changed = True
+
+    async def show(self, name: str, default_path: tuple[str, ...]) -> str:
+        check_name(name)
+        if name in ENGINE_SETTINGS or name in SERVER_FACTS:
+            return await (await self.connection()).show(name)
+        return self.variables.own_value(name, default_path)
+
+    async def changed_settings(self) -> dict[str, str]:
+        """Those that a client is told of without asking, and has not been told yet."""
+        now = {name: await self.show(name.lower(), ()) for name in _REPORTED}
+        before, self._reported, self.settings_changed = self._reported, now, False
+        return {name: value for name, value in now.items() if before.get(name) != value}
+
+    async def begin(self, isolation: str | None) -> None:
+        if self.status != "I":
+            return
+        isolation = isolation or self.variables.current.get("default_transaction_isolation")
+        if not self.implicit:
+            await self._transact(f"BEGIN READ ONLY{f', ISOLATION LEVEL {isolation.upper()}' if isolation else ''}")
+        self._saved, self.status, self.implicit = [(None, replace(self.variables))], "T", False
+        if isolation:
+            self.variables.set("transaction_isolation", isolation, local=True)
+
+    async def hold(self) -> None:
+        """Gives a suspended portal the transaction that it needs."""
+        if self.status == "I" and not self.implicit:
+            await self._transact("BEGIN READ ONLY")
+            self.implicit = True
+
+    async def end(self, *, commit: bool) -> bool:
+        """Whether it committed. Nothing was written, so a lost connection only matters if a statement failed of it."""
+        commit = commit and self.status != "E"
+        if self.status != "I" or self.implicit:
+            kept = self.variables if commit or self.implicit else self._saved[0][1]
+            self._saved, self.status, self.implicit = [], "I", False
+            if self._connection and not self._connection.closed:
+                await self._connection.transact("COMMIT" if commit else "ROLLBACK")
+            await self._restore(replace(kept, current=kept.lasting))
+        return commit
+
+    async def savepoint(self, verb: str, name: str) -> None:
+        if self.status == "I":
+            raise SqlError(NO_TRANSACTION, f"{verb} can only be used in transaction blocks")
+        if verb == "SAVEPOINT":
+            await self._transact(f"SAVEPOINT s{len(self._saved)}")
+            self._saved.append((name, replace(self.variables)))
+            return
+        depth = max((depth for depth, (each, _) in enumerate(self._saved) if each == name), default=0)
+        if not depth:
+            raise SqlError(UNDEFINED_SAVEPOINT, f'savepoint "{name}" does not exist')
+        await self._transact(f"{verb} SAVEPOINT s{depth}")
+        if verb == "RELEASE":
+            del self._saved[depth:]
+        else:
+            del self._saved[depth + 1 :]
+            self.status = "T"
+            await self._restore(replace(self._saved[depth][1]))
+
+    async def _transact(self, sql: str) -> None:
+        await (await self.connection()).transact(sql)
+
+    async def _restore(self, variables: Variables) -> None:
+        """Sets every engine setting that was ever touched, since engines differ in what a rollback undoes."""
+        before, self.variables = self.variables, variables
+        if before.current is variables.current:
+            return
+        self.settings_changed = True
+        with suppress(SqlError):  # a new connection gets them all
+            for name in ENGINE_SETTINGS.intersection([*before.current, *variables.current]):
+                await (await self.connection()).configure(name, variables.current.get(name))

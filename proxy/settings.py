@@ -1,0 +1,29 @@
+"""The allow-list of settings, by lower-case name."""
+
+PURPOSE = "govern.purpose"
+# Set in the engine's session.
+ENGINE_SETTINGS = frozenset(
+    {"timezone", "datestyle", "intervalstyle", "extra_float_digits", "bytea_output", "client_min_messages"}
+    | {"statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"}
+)
+# Read from the engine; never set.
+SERVER_FACTS = frozenset({"server_version", "server_version_num", "max_identifier_length"})
+# Kept by the proxy, with their defaults.
+OWN_SETTINGS = {
+    PURPOSE: "",
+    "application_name": "",
+    "search_path": None,
+    "client_encoding": "UTF8",
+    "standard_conforming_strings": "on",
+    "default_transaction_isolation": "read committed",
+    "transaction_isolation": None,
+}
+# Setting these is accepted and changes nothing, for any of the given values.
+FIXED_SETTINGS = {
+    "server_encoding": ("UTF8",),
+    "integer_datetimes": ("on",),
+    "is_superuser": ("off",),
+    "default_transaction_read_only": ("on", "true", "off", "false"),
+    "transaction_read_only": ("on", "true", "off", "false"),
+}
+KNOWN_SETTINGS = ENGINE_SETTINGS | SERVER_FACTS | {*OWN_SETTINGS, *FIXED_SETTINGS}

@@ -1,0 +1,113 @@
+"""Admits functions and types by allow-list, and spells them so that the engine can find nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
+from proxy.sql.context import Context
+from proxy.sql.dialects import lower
+from proxy.sql.grammar.expressions import column
+from proxy.sql.grammar.nodes import Call, TypeName, name
+
+_BUILTIN_SCHEMAS: dict[str, set[tuple[str, ...]]] = {
+    "postgres": {("pg_catalog",)},
+    "duckdb": {("pg_catalog",), ("main",), ("system",), ("system", "main")},
+}
+_ADMIT_HINT = "Only listed functions can be called. An administrator can admit one under `functions` in govern.yaml."
+
+
+def admit_call(call: Call, context: Context, search_path: Sequence[str], *, trusted: bool) -> exp.Expr:
+    """The call as the engine must get it. A policy's own SQL is `trusted` with any function."""
+    if call.args.get("builtin"):
+        return call
+    dialect = context.dialect
+    function, qualifier = dialect.key(call.name), _qualifier(call, context)
+    is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
+    own = _schema_of(function, qualifier, context.catalog.functions, search_path)
+    if own and not is_method and (trusted or {function, f"{own}.{function}"} & context.admitted):
+        if qualifier or function not in dialect.functions:
+            return _qualify(call, own, context)
+    names_builtin = not qualifier or qualifier in _BUILTIN_SCHEMAS[dialect.name]
+    # DuckDB would run a database's macro where it has one of a built-in's name. That cannot be followed.
+    overridden = dialect.is_duckdb and own is not None
+    if function in dialect.functions and not overridden:
+        if not dialect.is_duckdb and names_builtin:
+            return _qualify(call, "pg_catalog", context)
+        if dialect.is_duckdb and names_builtin:
+            return call
+        if dialect.is_duckdb and call.arg_key != "this" and not is_method:
+            return _as_method(call)
+    if trusted:
+        return call
+    raise _refusal("function", call, _ADMIT_HINT)
+
+
+def admit_type(type_name: TypeName, context: Context, search_path: Sequence[str], *, trusted: bool) -> None:
+    if isinstance(type_name.this, exp.Var):
+        return
+    dialect = context.dialect
+    key, qualifier = dialect.key(type_name.name), _qualifier(type_name, context)
+    if key in dialect.types and (not qualifier or qualifier in _BUILTIN_SCHEMAS[dialect.name]):
+        if not dialect.is_duckdb:
+            _qualify(type_name, "pg_catalog", context)
+    elif own := _schema_of(key, qualifier, context.catalog.types, search_path):
+        _qualify(type_name, own, context)
+    elif not trusted:
+        raise _refusal("type", type_name, "Casts to built-in types, enums and domains are allowed.")
+
+
+def admit_field(field: exp.Identifier, context: Context) -> None:
+    """For `value.field` where no such column is known: PostgreSQL would then call `field(value)`."""
+    catalog, function = context.catalog, field.name
+    harmless = function in context.dialect.functions and function not in catalog.functions
+    if function in catalog.field_functions and not harmless and function not in context.admitted:
+        raise Refusal(
+            INSUFFICIENT_PRIVILEGE,
+            f'".{function}" could call a function that is not allowed',
+            hint="If it is a column of a function's result, name it in an alias list: AS t(a, b).",
+            offset=field.meta.get("start"),
+        )
+
+
+def _qualifier(node: exp.Expr, context: Context) -> tuple[str, ...]:
+    parts = tuple(context.dialect.key(part.name) for part in node.args.get("qualifier") or ())
+    return parts[1:] if len(parts) == 2 and context.is_database(parts[0]) else parts
+
+
+def _schema_of(
+    key: str, qualifier: tuple[str, ...], known: Mapping[str, Sequence[str]], search_path: Sequence[str]
+) -> str | None:
+    schemas = known.get(key, ())
+    if len(qualifier) > 1:
+        return None
+    wanted = qualifier or search_path
+    exact = (schema for schema in wanted if schema in schemas)
+    folded = (schema for each in wanted for schema in schemas if lower(schema) == each)
+    return next(exact, None) or next(folded, None)
+
+
+def _qualify(node: exp.Expr, schema: str, context: Context) -> exp.Expr:
+    database = [name(context.catalog.database)] if context.dialect.is_duckdb else []
+    node.set("qualifier", [*database, name(schema)])
+    return node
+
+
+def _as_method(call: Call) -> exp.Expr:
+    """`a.b.upper()` is a method call on a column. Parentheses keep DuckDB from reading it as a schema's macro."""
+    receiver = exp.Tuple(expressions=[column(call.args["qualifier"])])
+    call.set("qualifier", None)
+    method = exp.Dot(this=receiver)
+    call.replace(method)
+    method.set("expression", call)
+    return method
+
+
+def _refusal(what: str, node: exp.Expr, hint: str) -> Refusal:
+    written = ".".join(part.name for part in [*(node.args.get("qualifier") or ()), node.this])
+    offset = node.meta.get("start", node.this.meta.get("start"))
+    return Refusal(
+        INSUFFICIENT_PRIVILEGE, f"{what} {written} is not allowed, or does not exist", hint=hint, offset=offset
+    )

@@ -1,0 +1,259 @@
+"""Reads the statements that are not queries. This is the allow-list of statements: any other is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from sqlglot.tokenizer_core import Token
+
+from proxy.errors import NOT_SUPPORTED, Refusal
+from proxy.sql.dialects import Dialect, lower
+from proxy.sql.grammar.cursor import Literals
+from proxy.sql.grammar.queries import WRITE_VERBS, QueryParser, refuse_write
+from proxy.sql.grammar.tokens import keyword, tokenize
+from proxy.sql.grammar.writer import quote_name
+from proxy.sql.statements import Statement
+
+ISOLATION_LEVELS = ("SERIALIZABLE", "REPEATABLE READ", "READ COMMITTED", "READ UNCOMMITTED")
+_UNSUPPORTED = frozenset(
+    {"ATTACH", "CALL", "COPY", "DETACH", "DO", "EXPLAIN", "EXPORT", "FORCE", "INSTALL", "LISTEN", "LOAD", "NOTIFY"}
+    | {"PRAGMA", "SECURITY", "UNLISTEN", "USE"}
+)
+_HINTS = {
+    "EXPLAIN": "A plan would show the policy's text. An administrator can use `govern explain`.",
+    "COPY": "Use SELECT; psql writes its result as CSV with --csv.",
+}
+_SETTING_PHRASES = {"TIME ZONE": "timezone", "SCHEMA": "search_path", "NAMES": "client_encoding"}
+
+
+@dataclass(frozen=True)
+class Begin:
+    tag: str
+    isolation: str | None
+
+
+@dataclass(frozen=True)
+class End:
+    commit: bool
+
+
+@dataclass(frozen=True)
+class Savepoint:
+    verb: str  # SAVEPOINT, RELEASE or ROLLBACK TO
+    name: str
+
+
+@dataclass(frozen=True)
+class Set:
+    name: str | None  # None for all of them
+    value: str | None  # None to reset
+    local: bool = False
+    tag: str = "SET"
+
+
+@dataclass(frozen=True)
+class Show:
+    name: str
+
+
+@dataclass(frozen=True)
+class Prepare:
+    name: str
+    types: Statement | None  # a query with one column of each declared type
+    query: Statement
+
+
+@dataclass(frozen=True)
+class Execute:
+    name: str
+    arguments: Statement | None  # a query that computes them
+
+
+@dataclass(frozen=True)
+class Declare:
+    name: str
+    query: Statement
+
+
+@dataclass(frozen=True)
+class Fetch:
+    verb: str  # FETCH or MOVE
+    name: str
+    count: int  # 0 for all
+
+
+@dataclass(frozen=True)
+class Forget:
+    verb: str  # DEALLOCATE, CLOSE or DISCARD
+    name: str | None  # None for all
+
+
+Command: TypeAlias = Begin | End | Savepoint | Set | Show | Prepare | Execute | Declare | Fetch | Forget
+
+
+def parse_command(statement: Statement, literals: Sequence[str], dialect: Dialect) -> Command:
+    parser = _CommandParser(statement, literals, dialect)
+    verb, start = parser.word(), parser.token().start
+    if verb in WRITE_VERBS or (verb == "COPY" and parser.word(2) == "FROM"):
+        raise refuse_write(verb, start)
+    if verb in _UNSUPPORTED:
+        raise Refusal(NOT_SUPPORTED, f"{verb} is not supported through Govern", hint=_HINTS.get(verb), offset=start)
+    rule = _RULES.get(verb) or parser.fail()
+    parser.expect(verb)
+    command = rule(parser, verb)
+    parser.finish()
+    return command
+
+
+def returns_rows(statement: Statement | None) -> bool:
+    return statement is not None and (
+        statement.is_query or keyword(statement.tokens[0]) in ("SHOW", "FETCH", "EXECUTE")
+    )
+
+
+class _CommandParser(QueryParser):
+    def __init__(self, statement: Statement, literals: Sequence[str], dialect: Dialect) -> None:
+        super().__init__(statement.tokens, Literals(literals), dialect, holes=True)
+        self._statement = statement
+
+    def begin(self, verb: str) -> Command:
+        self.expect("TRANSACTION") if verb == "START" else self.take("WORK", "TRANSACTION")
+        return Begin("START TRANSACTION" if verb == "START" else verb, self._modes())
+
+    def end(self, verb: str) -> Command:
+        self.take("WORK", "TRANSACTION")
+        if verb == "ROLLBACK" and self.take("TO"):
+            return self.savepoint("ROLLBACK TO")
+        self.take("AND NO CHAIN")
+        return End(commit=verb in ("COMMIT", "END"))
+
+    def savepoint(self, verb: str) -> Command:
+        if self.token(1):
+            self.take("SAVEPOINT")
+        return Savepoint(verb, self._key())
+
+    def set(self, verb: str) -> Command:
+        if self.take("SESSION CHARACTERISTICS AS TRANSACTION"):
+            return self._isolation("default_transaction_isolation")
+        if self.take("TRANSACTION"):
+            return self._isolation("transaction_isolation")
+        local = self.word(1) not in ("=", "TO") and self.take("SESSION", "LOCAL") == "LOCAL"
+        if self.word(1) not in ("=", "TO") and (special := self.take(*_SETTING_PHRASES)):
+            name = _SETTING_PHRASES[special]
+        else:
+            name = self._setting_name()
+            self.take("=", "TO")
+        if self.take("DEFAULT", "LOCAL"):
+            return Set(name, None, local)
+        return Set(name, ", ".join(self.listed(lambda: self._setting_value(name))), local)
+
+    def unset(self, verb: str) -> Command:
+        return Set(None if self.take("ALL") else self._setting_name(), None, tag=verb)
+
+    def show(self, verb: str) -> Command:
+        return Show(self._setting_name())
+
+    def prepare(self, verb: str) -> Command:
+        name, types = self._key(), None
+        if self.word() == "(":
+            columns = [
+                [*tokenize(", NULL::"), *tokens] for tokens in self.enclosed(lambda: self._spanned(self.type_name))
+            ]
+            types = self._computed("types", [token for column in columns for token in column][1:])
+        self.expect("AS")
+        return Prepare(name, types, self._rest())
+
+    def execute(self, verb: str) -> Command:
+        name = self._key()
+        listed = self._spanned(lambda: self.enclosed(self.expr, empty=True))[1:-1] if self.word() == "(" else None
+        return Execute(name, self._computed("arguments", listed) if listed else None)
+
+    def declare(self, verb: str) -> Command:
+        name = self._key()
+        while self.take("NO SCROLL", "INSENSITIVE", "ASENSITIVE"):
+            pass
+        if not self.take("CURSOR FOR", "CURSOR WITHOUT HOLD FOR"):
+            raise Refusal(NOT_SUPPORTED, "only plain cursors are supported: not SCROLL, BINARY or WITH HOLD")
+        return Declare(name, self._rest())
+
+    def fetch(self, verb: str) -> Command:
+        if self.token(1):
+            self.take("FORWARD", "NEXT")
+        amount = self.take("ALL") or (self.value() if self.at_literal(0, "id") else "1")
+        if self.word() in ("PRIOR", "FIRST", "LAST", "ABSOLUTE", "RELATIVE", "BACKWARD", "-") and self.token(1):
+            amount = "0"
+        if amount != "ALL" and not (amount.isdigit() and int(amount)):
+            raise Refusal(NOT_SUPPORTED, "a cursor can only move forward, by one row or more")
+        self.take("FROM", "IN")
+        return Fetch(verb, self._key(), 0 if amount == "ALL" else min(int(amount), 2**31 - 1))
+
+    def forget(self, verb: str) -> Command:
+        if verb == "DISCARD":
+            self.expect("ALL")
+            return Forget(verb, None)
+        if self.token(1):
+            self.take("PREPARE")
+        return Forget(verb, None if self.take("ALL") else self._key())
+
+    def _modes(self) -> str | None:
+        """Every transaction is read-only, whatever it asks for."""
+        isolation = None
+        while not self.done:
+            if self.take("ISOLATION LEVEL"):
+                isolation = self.expect(*ISOLATION_LEVELS).lower()
+            else:
+                self.expect("READ ONLY", "READ WRITE", "DEFERRABLE", "NOT DEFERRABLE", ",")
+        return isolation
+
+    def _isolation(self, setting: str) -> Set:
+        isolation = self._modes()
+        return Set(setting, isolation) if isolation else Set("transaction_read_only", "on")
+
+    def _key(self) -> str:
+        name = self.label()
+        return name.name if name.quoted else lower(name.name)
+
+    def _setting_name(self) -> str:
+        if self.take("TIME ZONE"):
+            return "timezone"
+        if self.take("TRANSACTION ISOLATION LEVEL"):
+            return "transaction_isolation"
+        name = self.label().name
+        return lower(f"{name}.{self.label().name}" if self.take(".") else name)
+
+    def _setting_value(self, setting: str) -> str:
+        is_schema = setting == "search_path"
+        if self.at_label():
+            name = self.label()
+            return quote_name(name.name) if is_schema and name.quoted else name.name
+        value = (self.take("-", "+") or "") + self.value()
+        # To PostgreSQL a string is one schema; to DuckDB it is a list of them.
+        return quote_name(value) if is_schema and not self.engine.is_duckdb else value
+
+    def _spanned(self, rule: Callable[[], object]) -> list[Token]:
+        start = self._index
+        rule()
+        return self._tokens[start : self._index]
+
+    def _computed(self, role: str, columns: list[Token]) -> Statement:
+        return self._statement.part(role, [*tokenize("SELECT"), *columns])
+
+    def _rest(self) -> Statement:
+        return self._statement.part("query", self._spanned(lambda: self._advance(self._tokens_size - self._index)))
+
+
+_RULES: dict[str, Callable[[_CommandParser, str], Command]] = {
+    **dict.fromkeys(("BEGIN", "START"), _CommandParser.begin),
+    **dict.fromkeys(("COMMIT", "END", "ROLLBACK", "ABORT"), _CommandParser.end),
+    **dict.fromkeys(("SAVEPOINT", "RELEASE"), _CommandParser.savepoint),
+    **dict.fromkeys(("FETCH", "MOVE"), _CommandParser.fetch),
+    **dict.fromkeys(("DEALLOCATE", "CLOSE", "DISCARD"), _CommandParser.forget),
+    "SET": _CommandParser.set,
+    "RESET": _CommandParser.unset,
+    "SHOW": _CommandParser.show,
+    "PREPARE": _CommandParser.prepare,
+    "EXECUTE": _CommandParser.execute,
+    "DECLARE": _CommandParser.declare,
+}

@@ -1,0 +1,44 @@
+"""Everything but the statement that a rewrite depends on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from proxy.access import Clearance
+from proxy.catalog import Catalog, Table
+from proxy.sql.dialects import Dialect
+
+_INDEXES: WeakKeyDictionary[Catalog, dict[tuple[str, str], Table]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """Plans are cached under its identity."""
+
+    source: str
+    dialect: Dialect
+    catalog: Catalog
+    admitted: frozenset[str]  # the database's own functions that may be called, as `name` or `schema.name`
+    clearance: Clearance
+    user: str
+    purpose: str | None
+    search_path: tuple[str, ...]
+
+    def table(self, schema: str, name: str) -> Table | None:
+        return self._tables.get((self.dialect.key(schema), self.dialect.key(name)))
+
+    def is_system(self, table: Table) -> bool:
+        return table.name in self.catalog.system_tables
+
+    def is_database(self, name: str) -> bool:
+        key = self.dialect.key
+        return key(name) in (key(self.source), key(self.catalog.database))
+
+    @cached_property
+    def _tables(self) -> dict[tuple[str, str], Table]:
+        if self.catalog not in _INDEXES:
+            key, tables = self.dialect.key, {**self.catalog.tables, **self.catalog.system_tables}
+            _INDEXES[self.catalog] = {(key(name.schema), key(name.name)): table for name, table in tables.items()}
+        return _INDEXES[self.catalog]

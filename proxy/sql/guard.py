@@ -1,0 +1,98 @@
+"""Builds the common table expression that stands in for a table: the caller's columns, masks and rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from proxy.access import Mask, MaskKind, Snippet
+from proxy.catalog import Column, Kind
+from proxy.sql.context import Context
+from proxy.sql.grammar.nodes import Call, Joined, Query, Source, Verbatim, name, phrase, words
+from proxy.sql.grammar.writer import write
+from proxy.sql.masks import mask_sql
+from proxy.sql.plan import HIDDEN
+from proxy.sql.scope import Scan
+from proxy.sql.snippets import ROW, raw_column
+from proxy.sql.tables import raw_table
+
+# Neither engine moves a condition past a limit. DuckDB runs an OFFSET on one thread, but not a LIMIT this large.
+_FENCES = {"postgres": "OFFSET 0", "duckdb": "LIMIT 4000000000000000000"}
+
+
+@dataclass(frozen=True)
+class Guards:
+    context: Context
+    bind_snippet: Callable[[Snippet, Scan], exp.Expr]
+    fenced: bool
+    hides_statistics: bool
+
+    def build(self, scan: Scan) -> exp.CTE:
+        columns = {column.name: column for column in scan.table.columns}
+        select = exp.Select(
+            expressions=[self._projection(scan, columns[column], mask) for column, mask in scan.masks.items()],
+            from_=exp.From(expressions=[Joined(this=self._source(scan))]),
+        )
+        fenced = self.fenced and bool(scan.access.filters)
+        conditions = [*self._width_check(scan), *(self._filter(each, scan) for each in scan.access.filters)]
+        if conditions := conditions + (scan.early if fenced else []):
+            parts = [part for condition in conditions for part in (words("AND"), condition)]
+            select.set("where", exp.Where(this=phrase(*parts[1:])))
+        body = Query(this=select, limit=words(_FENCES[self.context.dialect.name]) if fenced else None)
+        alias = exp.TableAlias(this=name(scan.name))
+        cte = exp.CTE(alias=alias, materialized=words("AS NOT MATERIALIZED"), this=exp.Subquery(this=body))
+        cte.meta["start"] = HIDDEN
+        return cte
+
+    def _source(self, scan: Scan) -> Source:
+        if scan.definition is None:
+            table = raw_table(scan.table, self.context, only=scan.only)
+            return Source(this=table, alias=exp.TableAlias(this=name(ROW)), sample=scan.sample and _closed(scan.sample))
+        alias = exp.TableAlias(this=name(ROW), columns=[name(column.name) for column in scan.table.columns])
+        return Source(this=exp.Subquery(this=scan.definition), alias=alias)
+
+    def _projection(self, scan: Scan, column: Column, mask: Mask) -> exp.Expr:
+        dialect = self.context.dialect
+        value: exp.Expr = raw_column(column.name)
+        if mask.kind is not MaskKind.CLEAR:
+            if mask.snippet:
+                masked = exp.If(this=phrase(value, self._not_null), true=self.bind_snippet(mask.snippet, scan))
+                value = exp.Case(ifs=[masked])
+            else:
+                value = Verbatim(this=mask_sql(mask, write(value), column, dialect))
+            value = exp.Cast(this=value, to=Verbatim(this=column.type))
+            if column.collation or (column.kind is Kind.TEXT and not dialect.is_duckdb):
+                value = phrase(value, "COLLATE", Verbatim(this=column.collation or 'pg_catalog."default"'))
+        elif self.hides_statistics and scan.access.filters:
+            value = Call(this=words("COALESCE"), expressions=[value, exp.Null(), value.copy()])
+        return exp.Alias(this=value, alias=name(column.name))
+
+    @property
+    def _not_null(self) -> str:
+        """In PostgreSQL, IS NOT NULL is false of a composite value with one NULL field."""
+        return "IS NOT NULL" if self.context.dialect.is_duckdb else "IS DISTINCT FROM NULL"
+
+    def _filter(self, snippet: Snippet, scan: Scan) -> exp.Expr:
+        condition = self.bind_snippet(snippet, scan)
+        # Left bare, a subquery becomes a join, and so no longer runs at the scan, before everything of the caller's.
+        must_stay_at_scan = not self.fenced and not self.context.dialect.is_duckdb and condition.find(exp.Subquery)
+        return phrase(condition, "IS TRUE") if must_stay_at_scan else condition
+
+    def _width_check(self, scan: Scan) -> list[exp.Expr]:
+        """Costs nothing to run, but no longer compiles once the table has another number of columns. That lets a
+        busy statement skip asking for the catalog each time."""
+        if self.context.dialect.is_duckdb or scan.definition or self.context.is_system(scan.table):
+            return []
+        row_type = write(raw_table(scan.table, self.context, only=False))
+        return [
+            Verbatim(this=f"(TRUE OR CAST(ROW({', '.join(['NULL'] * len(scan.table.columns))}) AS {row_type}) IS NULL)")
+        ]
+
+
+def _closed(clause: exp.Expr) -> exp.Expr:
+    """The caller's clause, with the mark after it that makes what follows hidden again."""
+    end = Verbatim(this=" ")
+    end.meta["start"] = HIDDEN
+    return phrase(clause, end)

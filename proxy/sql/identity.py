@@ -1,0 +1,52 @@
+"""Answers the functions that ask about the session. The engine's answers would describe Govern's own login."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
+from proxy.settings import ENGINE_SETTINGS, PURPOSE, SERVER_FACTS
+from proxy.sql.context import Context
+from proxy.sql.dialects import lower
+from proxy.sql.grammar.cursor import Literals
+from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Query, TypeName, name, phrase, words
+from proxy.sql.snippets import literal
+
+
+def answer(function: str, call: Call, context: Context, literals: Literals) -> exp.Expr | None:
+    """An expression to stand in for the call, if it is one of these functions."""
+    arguments = call.expressions
+    if function in ("current_user", "session_user", "current_role", "user") and not arguments:
+        value = literal(context.user)
+    elif function in ("current_database", "current_catalog") and not arguments:
+        value = literal(context.source)
+    elif function == "current_schema" and not arguments:
+        value = literal(next(iter(context.search_path), None))
+    elif function == "pg_get_userbyid" and len(arguments) == 1:
+        value = literal("govern")
+    elif function == "current_schemas" and len(arguments) == 1 and isinstance(arguments[0], exp.Boolean):
+        schemas = ("pg_catalog",) * arguments[0].this + context.search_path
+        listed = phrase("ARRAY", Enclosed(expressions=[literal(schema) for schema in schemas], brackets="[]"))
+        return _named(function, listed, "name[]", context)
+    elif function == "current_setting" and arguments and isinstance(arguments[0], Constant):
+        return _setting(lower(literals.value(arguments[0])), call, context)
+    else:
+        return None
+    return _named(function, value, "name", context)
+
+
+def _setting(setting: str, call: Call, context: Context) -> exp.Expr:
+    own = {PURPOSE: context.purpose or "", "search_path": ", ".join(context.search_path)}
+    if setting in own:
+        return _named("current_setting", literal(own[setting]), "text", context)
+    if setting not in ENGINE_SETTINGS | SERVER_FACTS:
+        raise Refusal(INSUFFICIENT_PRIVILEGE, "that setting cannot be read", offset=call.meta.get("start"))
+    qualifier = [] if context.dialect.is_duckdb else [name("pg_catalog")]
+    return Call(this=name("current_setting"), qualifier=qualifier, expressions=[literal(setting)])
+
+
+def _named(function: str, value: exp.Expr, type_name: str, context: Context) -> exp.Expr:
+    """PostgreSQL names a scalar subquery after its column, wherever it stands, just as it would name the call."""
+    spelled = type_name.replace("name", "text") if context.dialect.is_duckdb else f"pg_catalog.{type_name}"
+    typed = exp.Alias(this=exp.Cast(this=value, to=TypeName(this=words(spelled))), alias=name(function))
+    return exp.Subquery(this=Query(this=exp.Select(expressions=[typed])))

@@ -1,0 +1,82 @@
+"""The SQL of each mask. It keeps the column's type, keeps NULL, never fails, and gives one value on every engine."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from proxy.access import Mask, MaskKind
+from proxy.catalog import Column, Kind
+from proxy.sql.dialects import Dialect
+
+# Every function is qualified, so that none of the database's own can stand in for it.
+_TEXT = {
+    "postgres": {
+        MaskKind.EMAIL: "CASE WHEN pg_catalog.strpos({x}, '@') > 0 THEN pg_catalog.left({x}, 1) || '***@' || "
+        "pg_catalog.split_part({x}, '@', -1) WHEN {x} IS NOT NULL THEN '***' END",
+        MaskKind.LAST4: "'***' || CASE WHEN pg_catalog.length({x}) <= 4 THEN '' ELSE pg_catalog.right({x}, 4) END",
+        MaskKind.HASH: "pg_catalog.encode(pg_catalog.sha256({outer} || pg_catalog.sha256({inner} || "
+        "pg_catalog.convert_to({x}, 'UTF8'))), 'hex')",
+    },
+    "duckdb": {
+        MaskKind.EMAIL: "CASE WHEN contains({x}, '@') THEN left({x}, 1) || '***@' || split_part({x}, '@', -1) "
+        "WHEN {x} IS NOT NULL THEN '***' END",
+        MaskKind.LAST4: "'***' || CASE WHEN length({x}) <= 4 THEN '' ELSE right({x}, 4) END",
+        MaskKind.HASH: "sha256({outer} || unhex(sha256({inner} || encode({x}))))",
+    },
+}
+# The key lives in the engine's session, so that no statement's text, and so no log, holds it.
+_PAD = {
+    "postgres": "pg_catalog.decode(pg_catalog.current_setting('govern.hash_{}'), 'hex')",
+    "duckdb": "getvariable('govern.hash_{}')",
+}
+_INTEGER_BITS = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64}
+
+
+def mask_sql(mask: Mask, raw: str, column: Column, dialect: Dialect) -> str:
+    """For every mask but `clear` and `sql`. `raw` is the column's SQL; the result is still to be cast to its type."""
+    if not mask.kind.fits(column.kind) or mask.kind in (MaskKind.NULLIFY, MaskKind.DENY):
+        return "NULL"
+    if mask.kind is MaskKind.REDACT:
+        return f"CASE WHEN {raw} IS NOT NULL THEN '***' END"
+    if mask.kind is MaskKind.YEAR:
+        return _year(raw, column, dialect)
+    if mask.size is not None:
+        return _bucket(raw, mask.size, column, dialect)
+    pad = _PAD[dialect.name]
+    text = raw if dialect.is_duckdb else f'CAST({raw} AS pg_catalog.text) COLLATE pg_catalog."C"'
+    return _TEXT[dialect.name][mask.kind].format(x=text, inner=pad.format("inner"), outer=pad.format("outer"))
+
+
+def _year(raw: str, column: Column, dialect: Dialect) -> str:
+    truncate = "date_trunc" if dialect.is_duckdb else "pg_catalog.date_trunc"
+    if column.kind is Kind.TIMESTAMPTZ:  # in the session's zone, a caller could probe for the hour by changing it
+        return f"{truncate}('year', {raw} AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
+    return f"{truncate}('year', CAST({raw} AS timestamp))"
+
+
+def _bucket(raw: str, size: Decimal, column: Column, dialect: Dialect) -> str:
+    step = f"{size:f}"
+    if column.kind is Kind.FLOAT:
+        floor, double = ("floor", "DOUBLE") if dialect.is_duckdb else ("pg_catalog.floor", "double precision")
+        return f"CASE WHEN {raw} BETWEEN -1e37 AND 1e37 THEN {floor}(CAST({raw} AS {double}) / {step}) * {step} END"
+    # Exact, by remainders: DuckDB divides decimals as doubles, which would put 0.3 into the bucket of 0.2.
+    wide = raw if dialect.is_duckdb and column.kind is Kind.DECIMAL else f"CAST({raw} AS {_wide_type(size, dialect)})"
+    rounded = f"{wide} - ({wide} % {step} + {step}) % {step}"
+    lowest = _lowest(column)
+    if lowest is None:
+        return rounded
+    # The lowest bucket may start below what the type holds.
+    return f"CASE WHEN {wide} >= {int(lowest / size) * size:f} THEN {rounded} END"
+
+
+def _wide_type(size: Decimal, dialect: Dialect) -> str:
+    return "numeric" if not dialect.is_duckdb else "HUGEINT" if size == int(size) else "DECIMAL(38, 12)"
+
+
+def _lowest(column: Column) -> Decimal | None:
+    if bits := _INTEGER_BITS.get(column.type.lower()):
+        return Decimal(-(2 ** (bits - 1)))
+    if digits := re.search(r"\((\d+), ?(\d+)\)", column.type):
+        return Decimal((1, (9,) * int(digits[1]), -int(digits[2])))
+    return None

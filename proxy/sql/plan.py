@@ -1,0 +1,90 @@
+"""A rewritten statement, ready for any literals that fit its shape."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from proxy.access import TableAccess
+from proxy.catalog import TableName
+from proxy.errors import POLICY_FAILED, Refusal, SqlError
+from proxy.evidence import Footprint
+from proxy.sql.shape import HOLE
+
+# Marks in a template, besides offsets in the caller's shape.
+HIDDEN = -1  # what follows comes from a policy or a view
+UNPLACED = -2  # what follows is the caller's
+
+# The engine's failures that say nothing of any value.
+_IMPERSONAL_CLASSES = ("08", "25", "40", "53", "55", "57", "58")
+_COMPILE_CLASSES = ("0A", "42")
+_IMPERSONAL = re.compile(
+    r"division by zero|(small|big)?int(eger)? out of range|more than one row returned by a [a-z ]+"
+)
+
+
+@dataclass(eq=False)
+class Plan:
+    footprint: Footprint
+    names: frozenset[str] | None  # the bare table names that it depends on; None for the whole catalog
+    consulted: Mapping[int, str]  # the literals that it holds for, of those that mattered
+    decisions: Mapping[TableName, TableAccess]
+    refusal: Refusal | None = None
+    template: str = ""  # SQL, with literals' indexes and marks between pairs of holes
+    parameters: int = 0
+    fenced: bool = False
+    self_checking: bool = False  # whether it fails by itself once its tables have other columns
+    fallible_policy: bool = False  # whether a mask or filter could fail on, and so quote, a raw value
+    secret_names: frozenset[str] = field(default_factory=frozenset)
+    checked: float = 0.0  # when the catalog was last seen to be unchanged
+
+    def sql(self, literals: Sequence[str]) -> str:
+        return self._format.format(*literals)
+
+    def enforce(self) -> None:
+        if refusal := self.refusal:  # a copy, since whoever catches it may move its offset
+            raise Refusal(refusal.sqlstate, refusal.message, hint=refusal.hint, offset=refusal.offset)
+
+    def holds_for(self, literals: Sequence[str]) -> bool:
+        return all(literals[index] == text for index, text in self.consulted.items())
+
+    def for_caller(self, error: SqlError, literals: Sequence[str]) -> SqlError:
+        """The engine's error, less anything that could show a policy's text or a raw value, placed in the shape."""
+        mark = UNPLACED if error.offset is None else self._mark_before(error.offset, literals)
+        if mark == HIDDEN or self._may_quote_secret(error):
+            message = "a mask, a row filter or a view could not be evaluated"
+            if error.offset is None or error.sqlstate[:2] not in _COMPILE_CLASSES:
+                message = (
+                    "the statement failed on a value; the engine's message is withheld, as it may quote a hidden one"
+                )
+            sqlstate = POLICY_FAILED if error.sqlstate[:2] in _COMPILE_CLASSES else error.sqlstate
+            return SqlError(sqlstate, message, hint="An administrator can see the policy's SQL with `govern explain`.")
+        offset = None if mark == UNPLACED else mark
+        return SqlError(error.sqlstate, error.message, hint=error.hint, detail=error.detail, offset=offset)
+
+    def _may_quote_secret(self, error: SqlError) -> bool:
+        if error.sqlstate[:2] in _IMPERSONAL_CLASSES or _IMPERSONAL.fullmatch(error.message):
+            return False
+        said = f"{error.message} {error.detail} {error.hint}"
+        names_one = error.offset is None and any(name in said for name in self.secret_names)
+        is_of_the_text = error.sqlstate[:2] in _COMPILE_CLASSES and error.offset is not None
+        return names_one or (self.fallible_policy and not is_of_the_text)
+
+    def _mark_before(self, offset: int, literals: Sequence[str]) -> int:
+        mark, length = UNPLACED, 0
+        for index, part in enumerate(self.template.split(HOLE)):
+            if index % 2 and part[0] == "@":
+                mark = int(part[1:])
+            else:
+                length += len(literals[int(part)] if index % 2 else part)
+                if length > offset:
+                    break
+        return mark
+
+    @cached_property
+    def _format(self) -> str:
+        parts = self.template.replace("{", "{{").replace("}", "}}").split(HOLE)
+        parts[1::2] = ["" if part[0] == "@" else f"{{{part}}}" for part in parts[1::2]]
+        return "".join(parts)

@@ -1,0 +1,277 @@
+"""Proves of simple expressions that they cannot fail, whatever row they are evaluated on.
+
+An engine may evaluate a caller's expression on a row before the row filter has removed it. An error there would
+quote the hidden row, or at least betray it. Whatever is not proved safe here is taken to be able to fail.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from sqlglot import exp
+
+from proxy.catalog import Column, Kind
+from proxy.sql.dialects import Dialect, lower
+from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, TypedLiteral, TypeName, is_words
+from proxy.sql.shape import LiteralKind
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """The type of an expression that cannot fail. A string or NULL that will adapt to its use has no kind."""
+
+    kind: Kind | None
+    name: str = ""
+    constant: bool = False
+    collation: str | None = None
+    comparable: bool = True
+    array: bool = False
+
+    @staticmethod
+    def of(column: Column) -> Typed:
+        comparable = column.kind is not Kind.OTHER or column.comparable
+        return Typed(column.kind, column.type, collation=column.collation, comparable=comparable)
+
+
+BOOLEAN = Typed(Kind.BOOLEAN)
+UNTYPED = Typed(None, constant=True)
+_NULL = Typed(None, "null", constant=True)
+_SHORT_NUMBER = "short number"
+_LITERALS = {
+    LiteralKind.INTEGER: Typed(Kind.INTEGER, "int4", constant=True),
+    LiteralKind.DECIMAL: Typed(Kind.DECIMAL, _SHORT_NUMBER, constant=True),
+    LiteralKind.NUMBER: Typed(Kind.DECIMAL, constant=True),
+    LiteralKind.STRING: UNTYPED,
+    LiteralKind.BACKSLASHED: UNTYPED,
+}
+# kind, name, its other spellings, its type id and that of its array
+_TYPES = (
+    (Kind.INTEGER, "int2", ("smallint",), 21, 1005),
+    (Kind.INTEGER, "int4", ("int", "integer"), 23, 1007),
+    (Kind.INTEGER, "int8", ("bigint",), 20, 1016),
+    (Kind.DECIMAL, "numeric", ("decimal",), 1700, 1231),
+    (Kind.FLOAT, "float4", ("real",), 700, 1021),
+    (Kind.FLOAT, "float8", ("double precision",), 701, 1022),
+    (Kind.TEXT, "text", (), 25, 1009),
+    (Kind.TEXT, "varchar", ("character varying",), 1043, 1015),
+    (Kind.BOOLEAN, "bool", ("boolean",), 16, 1000),
+    (Kind.DATE, "date", (), 1082, 1182),
+    (Kind.TIMESTAMP, "timestamp", ("timestamp without time zone",), 1114, 1115),
+    (Kind.TIMESTAMPTZ, "timestamptz", ("timestamp with time zone",), 1184, 1185),
+    (Kind.UUID, "uuid", (), 2950, 2951),
+)
+_BY_NAME = {each: Typed(kind, name, constant=True) for kind, name, others, *_ in _TYPES for each in (name, *others)}
+_BY_ID = {
+    type_id: Typed(kind, name, constant=True, array=type_id == ids[1])
+    for kind, name, _, *ids in _TYPES
+    for type_id in ids
+}
+MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ})
+_NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
+_COMPARISONS = ("=", "<>", "!=", "<", "<=", ">", ">=")
+PATTERN_TESTS = ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE", "~~", "!~~", "~~*", "!~~*")
+_NULL_TESTS = ("IS NULL", "IS NOT NULL", "ISNULL", "NOTNULL")
+_NARROW_DECIMAL = re.compile(r"DECIMAL\(([0-9]|1[0-8]),")
+
+
+class Prover:
+    def __init__(self, dialect: Dialect, parameters: Mapping[int, Typed]) -> None:
+        self.dialect, self._parameters = dialect, parameters
+
+    def type_of(self, node: exp.Expr) -> Typed | None:
+        """None if it may fail. Columns must be bound. The inside of a subquery is the caller's to check."""
+        if isinstance(node, exp.Column):
+            return node.meta.get("typed")
+        if isinstance(node, exp.Tuple):
+            return self.type_of(node.expressions[0]) if len(node.expressions) == 1 else None
+        if isinstance(node, exp.And | exp.Or):
+            return BOOLEAN if all(map(self.is_condition, node.flatten(unnest=False))) else None
+        if isinstance(node, Phrase):
+            return self._phrase(node.expressions)
+        if isinstance(node, Call):
+            return self._call(node)
+        if isinstance(node, exp.Case):
+            branches = node.args["ifs"]
+            if node.this or not all(self.is_condition(branch.this) for branch in branches):
+                return None
+            return self._common([*(branch.args["true"] for branch in branches), node.args.get("default") or exp.Null()])
+        if isinstance(node, exp.Cast | TypedLiteral):
+            return self._cast(node)
+        return self._atom(node)
+
+    def is_condition(self, node: exp.Expr) -> bool:
+        typed = self.type_of(node)
+        return typed is not None and typed.kind is Kind.BOOLEAN
+
+    def comparable(self, left: Typed | None, right: Typed | None) -> bool:
+        """Whether bringing the two to one type and comparing them cannot fail."""
+        if not (left and right and left.comparable and right.comparable) or left.array or right.array:
+            return False
+        if left.collation and right.collation and left.collation != right.collation:
+            return False
+        kinds = {left.kind, right.kind}
+        if _NULL in (left, right) or kinds <= {Kind.TEXT, None} or kinds == {Kind.INTEGER}:
+            return True
+        if len(kinds) == 1 and lower(left.name) == lower(right.name) and left.name not in ("", "numeric"):
+            return True
+        if self.dialect.is_duckdb:  # it converts even a literal only once a row arrives
+            narrow = all(_is_narrow(typed) for typed in (left, right))
+            return (kinds <= _NUMBERS and narrow) or kinds in ({Kind.BOOLEAN}, {Kind.FLOAT})
+        if None in kinds or kinds <= MOMENTS or (len(kinds) == 1 and Kind.OTHER not in kinds):
+            return True
+        overflows = any(typed.kind is Kind.DECIMAL and typed.name not in ("", _SHORT_NUMBER) for typed in (left, right))
+        return kinds <= _NUMBERS and not (Kind.FLOAT in kinds and overflows)
+
+    def _atom(self, node: exp.Expr) -> Typed | None:
+        if isinstance(node, exp.Neg):
+            typed = self._atom(node.this)
+            return typed if typed and typed.kind in _NUMBERS else None
+        if isinstance(node, Constant):
+            return _LITERALS.get(node.args.get("kind"))  # type: ignore[arg-type]
+        if isinstance(node, exp.Parameter):
+            return self._parameters.get(int(node.this))
+        if isinstance(node, exp.Boolean):
+            return replace(BOOLEAN, constant=True)
+        return _NULL if isinstance(node, exp.Null) else None
+
+    def _cast(self, node: exp.Expr) -> Typed | None:
+        source, target = self.type_of(node.this), cast_target(node.args["to"])
+        if not source or not target or source.array:
+            return None
+        if source.kind is None and not self.dialect.is_duckdb:  # converted while the statement is parsed or bound
+            return target
+        widens = source.kind is Kind.INTEGER and target.kind is Kind.INTEGER and "int" <= source.name <= target.name
+        if widens or (source.kind is target.kind and source.kind in (Kind.TEXT, Kind.DATE, Kind.UUID, Kind.BOOLEAN)):
+            return replace(target, constant=source.constant, collation=source.collation)
+        return None
+
+    def _phrase(self, parts: Sequence[exp.Expr]) -> Typed | None:
+        while len(parts) > 1 and is_words(parts[0], "NOT"):
+            parts = parts[1:]
+            if len(parts) == 1:
+                return BOOLEAN if self.is_condition(parts[0]) else None
+        if len(parts) == 2 and is_words(parts[0], "EXISTS"):
+            return BOOLEAN
+        if len(parts) == 2 and is_words(parts[1], *_NULL_TESTS):
+            return BOOLEAN if self.type_of(parts[0]) else None
+        if len(parts) > 2 and len(parts) % 2 and all(is_words(part, "||") for part in parts[1::2]):
+            joined = self._common(parts[::2])
+            return joined if joined and joined.kind is Kind.TEXT else None
+        return BOOLEAN if self.is_safe_comparison(parts) else None
+
+    def is_safe_comparison(self, parts: Sequence[exp.Expr]) -> bool:
+        operands = compared(parts)
+        if not operands:
+            return False
+        left, others = self.type_of(operands[0]), operands[1:]
+        if is_words(parts[1], *PATTERN_TESTS):
+            return left is not None and left.kind is Kind.TEXT and is_plain_pattern(others[0])
+        if isinstance(others[0], exp.Subquery) and others[0] is parts[2] and is_words(parts[1], "IN", "NOT IN"):
+            return self.comparable(left, others[0].meta.get("typed"))
+        rights = [self.type_of(other) for other in others]
+        if _array_operand(parts) is others[0]:
+            only = rights[0]
+            is_array = only is not None and (only.array or (only.kind is None and not self.dialect.is_duckdb))
+            rights = [replace(only, array=False) if only and is_array else None]
+        if len(rights) > 1 and not all(self.comparable(*pair) for pair in combinations(set(rights), 2)):
+            return False
+        return all(self.comparable(left, right) for right in rights)
+
+    def _call(self, call: Call) -> Typed | None:
+        function, arguments = lower(call.name), call.expressions
+        if call.args.get("suffix") or call.args.get("over") or not call.meta.get("standard") or not arguments:
+            return None
+        if function == "count":
+            counted = isinstance(arguments[0], exp.Star) or self.type_of(arguments[0])
+            return Typed(Kind.INTEGER, "int8") if counted else None
+        if function == "coalesce":
+            return self._common(arguments)
+        first = self.type_of(arguments[0])
+        if first and function in ("min", "max") and len(arguments) == 1 and first.kind and first.comparable:
+            return replace(first, constant=False)
+        if first and function in ("sum", "avg") and first.kind is Kind.INTEGER:
+            return Typed(Kind.DECIMAL, "numeric")
+        if first and function in ("sum", "avg") and first.kind is Kind.DECIMAL and not first.constant:
+            return Typed(Kind.DECIMAL, "numeric")
+        settings = [argument.args.get("kind") for argument in arguments[1:]]
+        wanted = LiteralKind.INTEGER if function in ("left", "right") else LiteralKind.STRING
+        if first and first.kind is Kind.TEXT and function in self.dialect.infallible and set(settings) <= {wanted}:
+            return Typed(Kind.TEXT, collation=first.collation)
+        return None
+
+    def _common(self, nodes: Sequence[exp.Expr]) -> Typed | None:
+        types = {self.type_of(node) for node in nodes}
+        known = [typed for typed in types if typed and typed.kind]
+        if None in types or not all(self.comparable(*pair) for pair in combinations(types, 2)):
+            return None
+        if not known or {typed.kind for typed in known} == {Kind.TEXT}:
+            return Typed(Kind.TEXT, collation=next((typed.collation for typed in known if typed.collation), None))
+        if {typed.kind for typed in known} == {Kind.INTEGER}:
+            return Typed(Kind.INTEGER, "int8")
+        return known[0] if len(known) == 1 and not known[0].constant else None
+
+
+def parameter_types(tree: exp.Expr, declared: Sequence[int]) -> dict[int, Typed]:
+    """An undeclared parameter takes its type from its first use, so it is known to fit only if it has no other."""
+    numbers = [int(parameter.this) for parameter in tree.find_all(exp.Parameter)]
+    repeated = {
+        number for number, following in zip(sorted(numbers), sorted(numbers)[1:], strict=False) if number == following
+    }
+    types = {}
+    for number in numbers:
+        type_id = declared[number - 1] if 0 < number <= len(declared) else 0
+        typed = _BY_ID.get(type_id) or (UNTYPED if type_id in (0, 705) and number not in repeated else None)
+        if typed:
+            types[number] = typed
+    return types
+
+
+def compared(parts: Sequence[exp.Expr]) -> list[exp.Expr] | None:
+    """The operands, if the parts are one comparison that is never true when its first operand is NULL."""
+    if len(parts) == 5 and is_words(parts[1], "BETWEEN") and is_words(parts[3], "AND"):
+        return list(parts[::2])
+    if len(parts) != 3:
+        return None
+    left, operator, right = parts
+    if is_words(operator, "IN", "NOT IN"):
+        return (
+            [left, *right.expressions]
+            if isinstance(right, exp.Tuple)
+            else [left, right]
+            if isinstance(right, exp.Subquery)
+            else None
+        )
+    array = _array_operand(parts)
+    if isinstance(array, Phrase) and is_words(array.expressions[0], "ARRAY"):
+        items = array.expressions[1]
+        return [left, *items.expressions] if isinstance(items, Enclosed) and items.expressions else None
+    return [left, array or right] if is_words(operator, *_COMPARISONS, *PATTERN_TESTS) else None
+
+
+def is_plain_pattern(node: exp.Expr) -> bool:
+    """LIKE fails on a pattern that ends in a backslash, but only for a value that matches up to there."""
+    return isinstance(node, Constant) and node.args.get("kind") == LiteralKind.STRING
+
+
+def cast_target(type_name: TypeName) -> Typed | None:
+    suffix = type_name.args.get("suffix") or []
+    if not all(isinstance(part, exp.Var) for part in suffix) or not type_name.meta.get("standard"):
+        return None
+    return _BY_NAME.get(lower(" ".join(part.name for part in [type_name.this, *suffix])))
+
+
+def _array_operand(parts: Sequence[exp.Expr]) -> exp.Expr | None:
+    """The `x` of `a = ANY (x)`."""
+    right = parts[-1]
+    if is_words(parts[1], "=") and isinstance(right, Phrase) and is_words(right.expressions[0], "ANY"):
+        holder = right.expressions[1]
+        return holder.expressions[0] if isinstance(holder, exp.Tuple) and len(holder.expressions) == 1 else None
+    return None
+
+
+def _is_narrow(typed: Typed) -> bool:
+    """Whether it shares DuckDB's 38 digits with any other such number."""
+    return typed.kind is not Kind.DECIMAL or typed.name == _SHORT_NUMBER or bool(_NARROW_DECIMAL.match(typed.name))

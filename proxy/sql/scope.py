@@ -1,0 +1,112 @@
+"""What names stand for, once they are bound."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+from sqlglot import exp
+
+from proxy.access import Mask, TableAccess
+from proxy.catalog import Column, Table
+from proxy.sql.grammar.nodes import Query
+from proxy.sql.safety import Typed
+
+
+class _Binding:
+    """Nodes point at bindings. A copy of a node must point at the same ones."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+@dataclass(eq=False)
+class Scan:
+    """One reference to a table or a view. It becomes a common table expression that applies the policy."""
+
+    table: Table
+    access: TableAccess
+    name: str
+    masks: dict[str, Mask]  # of the columns that it yields, in order
+    definition: Query | None = None  # a view's, bound
+    only: bool = False
+    sample: exp.Expr | None = None
+    used: set[str] = field(default_factory=set)
+    early: list[exp.Expr] = field(default_factory=list)  # copies of the caller's conditions, for inside the fence
+
+
+@dataclass(frozen=True, eq=False)
+class Output(_Binding):
+    """A column of a relation."""
+
+    name: str | None  # None where the engine will make one up
+    typed: Typed | None = None  # None where reading it may fail, or its type is not known
+    origin: tuple[Scan, Column] | None = None  # the scan's column that it is, with no query in between
+    raw: tuple[Scan, Column] | None = None  # an unmasked column on which a condition on this one may be tested early
+    mask: Mask | None = None  # that it has passed through, and nothing else
+
+
+@dataclass(eq=False)
+class Relation(_Binding):
+    outputs: list[Output]
+    complete: bool = True  # if not, there may be other columns, and the positions of these mean nothing
+    alias: str | None = None
+    schema: str | None = None  # of a table that goes by its own name
+    reference: str | None = None  # its alias in the rewritten statement
+    scan: Scan | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.complete and all(output.name is not None for output in self.outputs)
+
+    def named(self, name: str) -> list[Output]:
+        return [output for output in self.outputs if output.name == name]
+
+
+@dataclass(eq=False)
+class Scope:
+    """One SELECT's FROM. All names in it are keys, as `Dialect.key` gives them."""
+
+    parent: Scope | None = None
+    ctes: dict[str, Cte] = field(default_factory=dict)
+    relations: list[Relation] = field(default_factory=list)
+    star: Relation = field(default_factory=lambda: Relation([]))
+    aliases: set[str] = field(default_factory=set)  # of the select list, where they can hide a column
+    # While this is a list, it gathers the references that a GROUP BY would have to cover.
+    ungrouped: list[tuple[exp.Expr, Output | Relation]] | None = None
+
+    def outwards(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def cte(self, name: str) -> Cte | None:
+        return next((scope.ctes[name] for scope in self.outwards() if name in scope.ctes), None)
+
+    def called(self, alias: str | None, schema: str | None = None) -> Iterator[tuple[Scope, Relation]]:
+        """Every relation that could be meant, nearest first; with no alias, all of them."""
+        for scope in self.outwards():
+            for relation in scope.relations:
+                if alias in (None, relation.alias) and schema in (None, relation.schema):
+                    yield scope, relation
+
+    def type_of(self, name: str, alias: str | None, schema: str | None) -> Typed | None:
+        """The type that all candidates agree on, so that it holds whichever of them the engine picks."""
+        types: set[Typed | None] = set()
+        for scope, relation in self.called(alias, schema):
+            types |= {output.typed for output in relation.named(name)}
+            if not relation.known or (alias is None and name in scope.aliases):
+                return None
+        return types.pop() if len(types) == 1 else None
+
+
+@dataclass(eq=False)
+class Cte:
+    """A caller's common table expression. It is renamed, so that no table can be reached under its name."""
+
+    name: str
+    key: str  # the caller's name for it
+    alias: exp.TableAlias
+    relation: Relation = field(default_factory=lambda: Relation([], complete=False))

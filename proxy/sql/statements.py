@@ -1,0 +1,45 @@
+"""Splits a shape into its statements, and tells queries from the commands that the proxy carries out itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from sqlglot.tokenizer_core import Token, TokenType
+
+from proxy.evidence import Footprint
+from proxy.sql.dialects import Dialect
+from proxy.sql.grammar.tokens import keyword, tokenize
+
+_QUERY_WORDS = frozenset({"SELECT", "WITH", "VALUES", "TABLE", "("})
+_DUCKDB_QUERY_WORDS = frozenset({"FROM", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER", "DESCRIBE", "SUMMARIZE"})
+_SHOW_TABLES = (
+    "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = current_schema() ORDER BY name"
+)
+
+
+@dataclass(eq=False)
+class Statement:
+    """Compared by identity: every statement of one shape is the same object for as long as that is cached."""
+
+    tokens: Sequence[Token]
+    is_query: bool
+    footprint: Footprint | None = None  # for the audit log, where there is no plan to give one
+    _parts: dict[str, Statement] = field(default_factory=dict)
+
+    def part(self, role: str, tokens: Sequence[Token]) -> Statement:
+        """A query inside this command."""
+        return self._parts.setdefault(role, Statement(tokens, is_query=True))
+
+
+def statements(shape: str, dialect: Dialect) -> tuple[Statement, ...]:
+    runs = groupby(tokenize(shape), lambda token: token.token_type == TokenType.SEMICOLON)
+    return tuple(_statement(list(run), dialect) for is_semicolon, run in runs if not is_semicolon)
+
+
+def _statement(tokens: list[Token], dialect: Dialect) -> Statement:
+    first = keyword(tokens[0])
+    if dialect.is_duckdb and [*map(keyword, tokens[:3])] == ["SHOW", "TABLES"]:
+        return Statement(tokenize(_SHOW_TABLES), is_query=True)
+    return Statement(tokens, first in _QUERY_WORDS or (dialect.is_duckdb and first in _DUCKDB_QUERY_WORDS))

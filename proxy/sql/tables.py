@@ -1,0 +1,186 @@
+"""Finds the table that a name means, asks what the caller may see of it, and makes a scan of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from sqlglot import exp
+
+from proxy.access import Mask, MaskKind, TableAccess
+from proxy.catalog import Column, Table
+from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, TOO_COMPLEX, UNDEFINED_TABLE, Refusal
+from proxy.sql.context import Context
+from proxy.sql.grammar.nodes import Query, Source, name
+from proxy.sql.safety import Typed
+from proxy.sql.scope import Output, Relation, Scan, Scope
+from proxy.sql.snippets import parse_definition
+
+MAX_SCANS = 5000
+MAX_VIEW_DEPTH = 32
+_CLEAR = Mask(MaskKind.CLEAR)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Whose SQL is being bound: the caller's, a view's, or a policy's."""
+
+    search_path: tuple[str, ...]
+    views: int = 0  # how many views deep
+    is_policy: bool = False
+
+
+class Tables:
+    def __init__(
+        self,
+        context: Context,
+        bind_definition: Callable[[Query, Reading], Relation],
+        system_access: Callable[[Table], TableAccess],
+    ) -> None:
+        self.context = context
+        self.scans: list[Scan] = []  # each after those that it reads
+        self.decisions: dict[Table, TableAccess] = {}
+        self.names: set[str] = set()  # every bare name that was looked up, found or not
+        self.mapping_tables: set[str] = set()
+        self._bind_definition, self._system_access = bind_definition, system_access
+        self._numbers = count(1)
+
+    def new_name(self) -> str:
+        return f"govern_{next(self._numbers)}"
+
+    def bind(self, source: Source, scope: Scope, reading: Reading) -> Relation:
+        """Repoints the source, which keeps its old name as its alias."""
+        node, key = source.this, self.context.dialect.key
+        written, schema = node.this, node.args.get("db")
+        recurring = schema and self.context.dialect.is_duckdb and key(schema.name) == "recurring"
+        if (not schema or recurring) and (cte := scope.cte(key(written.name))):
+            result = replace(cte.relation, alias=None)
+            source.set("this", exp.Table(this=name(cte.name), db=schema))
+        elif reading.is_policy:
+            result = self._unguarded(source, reading)
+        else:
+            result = self._guarded(source, reading)
+        source.this.meta.update(written.meta)
+        alias = source.args.get("alias")
+        if alias and alias.this:
+            result.schema = None
+            return result
+        result.alias, result.reference = key(written.name), written.name
+        namesakes = [each for each in scope.relations if each.alias == result.alias]
+        if namesakes and all(each.schema not in (None, result.schema) for each in namesakes) and result.schema:
+            result.reference = self.new_name()  # tables of one name from two schemas may stand side by side
+        source.set("alias", exp.TableAlias(this=name(result.reference), columns=alias and alias.args["columns"]))
+        return result
+
+    def readable_columns(self, table: Table) -> list[str] | None:
+        """The columns that `SELECT *` would give the caller, or None if it would be refused."""
+        source = Source(this=exp.Table(this=name(table.name.name), db=name(table.name.schema)))
+        try:
+            scan = self._guarded(source, Reading(())).scan
+        except Refusal:
+            return None
+        return list(scan.masks) if scan else None
+
+    def _candidates(self, node: exp.Table, reading: Reading) -> Iterator[Table]:
+        context, bare = self.context, node.name
+        self.names.add(bare)
+        schemas = [node.db] if node.db else list(reading.search_path)
+        if not node.db and "pg_catalog" not in schemas:
+            schemas.insert(len(schemas) if context.dialect.is_duckdb else 0, "pg_catalog")
+        elif context.dialect.is_duckdb and not node.catalog and context.is_database(node.db):
+            schemas += reading.search_path
+        if not node.catalog or context.is_database(node.catalog):
+            yield from filter(None, (context.table(schema, bare) for schema in schemas))
+
+    def _unguarded(self, source: Source, reading: Reading) -> Relation:
+        table = next(self._candidates(source.this, reading), None)
+        if not table:
+            raise Refusal(UNDEFINED_TABLE, f"table {source.this.name} does not exist")
+        self.mapping_tables.add(table.name.name)
+        source.set("this", raw_table(table, self.context, only=bool(source.this.args.get("only"))))
+        key, plain = self.context.dialect.key, table.definition is None
+        outputs = [Output(key(column.name), Typed.of(column) if plain else None) for column in table.columns]
+        source.meta["fallible"] = not plain
+        return Relation(outputs, schema=key(table.name.schema))
+
+    def _guarded(self, source: Source, reading: Reading) -> Relation:
+        table, access = self._permitted(source.this, reading)
+        inner = self._view(table, source.this, reading) if table.definition is not None else None
+        if len(self.scans) >= MAX_SCANS:
+            raise Refusal(TOO_COMPLEX, f"the statement reads tables more than {MAX_SCANS} times")
+        scan = Scan(table, access, self.new_name(), {}, inner and inner[0], bool(source.this.args.get("only")))
+        if source.args.get("sample") and not self.context.dialect.is_duckdb:
+            if inner:
+                raise Refusal(NOT_SUPPORTED, "TABLESAMPLE can only be applied to tables")
+            scan.sample = source.args["sample"].pop()  # PostgreSQL samples only real tables
+        self.scans.append(scan)
+        beneath: list[Output | None] = [*inner[1]] if inner else [None] * len(table.columns)
+        outputs = [
+            output
+            for column, decided, below in zip(table.columns, access.columns, beneath, strict=True)
+            if (output := self._output(scan, column, decided.mask, below, reading))
+        ]
+        source.set("this", exp.Table(this=name(scan.name)))
+        return Relation(outputs, schema=self.context.dialect.key(table.name.schema), scan=scan)
+
+    def _output(self, scan: Scan, column: Column, mask: Mask, below: Output | None, reading: Reading) -> Output | None:
+        overall = below.mask if below and below.mask and mask == _CLEAR else mask
+        if below and below.mask and below.mask.kind is MaskKind.DENY:
+            overall = below.mask
+        # Inside a view a denied column is NULL, so that the view's other columns stay readable.
+        if overall.kind is MaskKind.DENY and not reading.views:
+            return None
+        # A rule that covers a view and its table alike must not hash a hash.
+        scan.masks[column.name] = mask = _CLEAR if below and below.mask == mask else mask
+        typed = None if mask.kind is MaskKind.SQL or (below and not below.typed) else Typed.of(column)
+        raw = None if mask != _CLEAR else below.raw if below else (scan, column)
+        return Output(self.context.dialect.key(column.name), typed, (scan, column), raw, overall)
+
+    def _permitted(self, node: exp.Table, reading: Reading) -> tuple[Table, TableAccess]:
+        offset = node.this.meta.get("start")
+        for table in self._candidates(node, reading):
+            ask = self._system_access if self.context.is_system(table) else self.context.clearance.access
+            access = self.decisions[table] = self.decisions.get(table) or ask(table)
+            if access.allowed:
+                return table, access
+            if access.complaint:
+                raise Refusal(INSUFFICIENT_PRIVILEGE, f"{table.name} cannot be read: {access.complaint}", offset=offset)
+            if reading.views:  # a view means the table that it was made with, and no other
+                break
+        raise _missing(node)
+
+    def _view(self, view: Table, node: exp.Table, reading: Reading) -> tuple[Query, list[Output]]:
+        if reading.views >= MAX_VIEW_DEPTH:
+            raise Refusal(TOO_COMPLEX, f"views are nested more than {MAX_VIEW_DEPTH} deep")
+        search_path = (view.name.schema, *self.context.catalog.search_path)
+        try:
+            definition = parse_definition(view.definition or "", self.context.dialect)
+            result = self._bind_definition(
+                definition, Reading(search_path, reading.views + 1, self.context.is_system(view))
+            )
+        except Refusal as refusal:
+            if refusal.sqlstate == UNDEFINED_TABLE:  # it must not name the table beneath
+                raise _missing(node) from refusal
+            if reading.views or refusal.sqlstate == TOO_COMPLEX:
+                raise
+            message = f"view {view.name} cannot be read: {refusal.message}"
+            raise Refusal(refusal.sqlstate, message, hint=refusal.hint, offset=node.this.meta.get("start")) from None
+        if result.complete and len(result.outputs) == len(view.columns):
+            return definition, result.outputs
+        return definition, [Output(None)] * len(view.columns)
+
+
+def raw_table(table: Table, context: Context, *, only: bool) -> exp.Table:
+    database = "system" if context.is_system(table) else context.catalog.database
+    catalog = name(database) if context.dialect.is_duckdb else None
+    return exp.Table(this=name(table.name.name), db=name(table.name.schema), catalog=catalog, only=only)
+
+
+def _missing(node: exp.Table) -> Refusal:
+    """One message for a table that is not there and one that is not granted: on the caller's twin, neither is."""
+    written = ".".join(part.name for part in node.parts)
+    hint = "Check the name and the search_path. A table that you have no grant for does not exist for you."
+    return Refusal(
+        UNDEFINED_TABLE, f'relation "{written}" does not exist', hint=hint, offset=node.parts[0].meta.get("start")
+    )
