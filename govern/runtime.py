@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 from govern.audit import AuditLog
 from govern.authority import PolicyAuthority
-from govern.config import Config, DuckDBSource
-from govern.errors import GovernError
+from govern.config import Config
 from govern.policy.live import LivePolicies
+from govern.sources import open_engine
 from govern.state import State, open_state
-from proxy.engines import Engine
 from proxy.gateway import Gateway, Source
 
 
@@ -38,18 +37,3 @@ async def open_runtime(config: Config, sources: Iterable[str]) -> AsyncIterator[
             yield Runtime(gateway, authority, state, audit)
         finally:
             await gateway.close()
-
-
-def open_engine(config: Config, name: str, hash_key: bytes) -> Engine:
-    """Imports only the engine that is needed: DuckDB and Arrow take most of a second."""
-    source = config.sources[name]
-    if isinstance(source, DuckDBSource):
-        from proxy.engines.duckdb import DuckDBEngine
-
-        return DuckDBEngine(source.path, hash_key)
-    from proxy.engines.postgres import PostgresEngine
-
-    try:
-        return PostgresEngine(source.url.get_secret_value(), hash_key)
-    except ValueError as error:
-        raise GovernError(f"source {name} in govern.yaml: {error}") from None

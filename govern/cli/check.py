@@ -1,16 +1,18 @@
-"""`govern check`: validates govern.yaml and the policies, with no database at hand."""
+"""`govern check`: validates govern.yaml and the policies, and holds them against the sources that it can reach."""
 
 from __future__ import annotations
 
 import argparse
+import asyncio
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from govern.config import InvalidConfig, load_config
-from govern.errors import InvalidPolicies, Mistake
-from govern.policy import Policies, load_policies
+from govern.config import Config, InvalidConfig, load_config
+from govern.errors import GovernError, InvalidPolicies, Mistake, in_file_order
+from govern.policy import Policies, load_policies, misfits
+from govern.sources import read_catalog
 
 
 @dataclass
@@ -18,6 +20,7 @@ class Report:
     policies: Policies | None = None  # None while anything is invalid
     mistakes: list[Mistake] = field(default_factory=list)
     warnings: list[Mistake] = field(default_factory=list)  # these leave the exit code at 0
+    unread_sources: dict[str, str] = field(default_factory=dict)  # with the reason
 
 
 def run(options: argparse.Namespace) -> int:
@@ -32,7 +35,22 @@ def examine(project: Path) -> Report:
     except InvalidConfig as error:
         rest = _examine_policies(error.policies, project, error.source_names) if error.policies else Report()
         return Report(None, [*error.mistakes, *rest.mistakes], rest.warnings)
-    return _examine_policies(config.policies, project, config.sources)
+    report = _examine_policies(config.policies, project, config.sources)
+    if report.policies:
+        asyncio.run(_examine_sources(config, report.policies, report))
+    return report
+
+
+async def _examine_sources(config: Config, policies: Policies, report: Report) -> None:
+    async def examine_source(name: str) -> None:
+        try:
+            catalog = await read_catalog(config, name)
+        except GovernError as error:
+            report.unread_sources[name] = str(error)
+        else:
+            report.warnings = list(in_file_order([*report.warnings, *misfits(name, catalog, policies)]))
+
+    await asyncio.gather(*map(examine_source, config.sources))
 
 
 def _examine_policies(folder: Path, project: Path, sources: Collection[str] | None) -> Report:
@@ -49,12 +67,15 @@ def _as_json(report: Report) -> str:
         "version": report.policies.version if report.policies else None,
         "mistakes": [asdict(mistake) for mistake in report.mistakes],
         "warnings": [asdict(warning) for warning in report.warnings],
+        "unread_sources": report.unread_sources,
     }
     return json.dumps(answer, indent=2)
 
 
 def _as_text(report: Report) -> str:
-    return "\n".join([*map(str, report.mistakes), *(f"warning: {line}" for line in report.warnings), _summary(report)])
+    warnings = (f"warning: {line}" for line in report.warnings)
+    notes = (f"note: the columns of {name} were not checked: {why}" for name, why in report.unread_sources.items())
+    return "\n".join([*map(str, report.mistakes), *warnings, *notes, _summary(report)])
 
 
 def _summary(report: Report) -> str:

@@ -51,10 +51,11 @@ async def _explain(options: argparse.Namespace) -> dict[str, Any]:
 
 def _refusal(plan: Plan) -> str | None:
     """With the cause that a client is not told."""
-    causes, error = [], plan.refusal
+    causes = []
+    error: BaseException | None = plan.refusal
     while error:
         causes.append(str(error))
-        error = error.__cause__  # type: ignore[assignment]
+        error = error.__cause__
     return ": ".join(causes) or None
 
 

@@ -47,7 +47,10 @@ class Listing:
 
 
 class Entry:
-    def __init__(self, name: str, owner: str | None, tags: Iterable[str], listings: Iterable[Listing]) -> None:
+    def __init__(
+        self, name: str, owner: str | None, tags: Iterable[str], listings: Iterable[Listing], dropped: Iterable[str]
+    ) -> None:
+        self.dropped = frozenset(column.casefold() for column in dropped)
         self.name = name
         self.owner = owner
         self.tags = frozenset(tags)

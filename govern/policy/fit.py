@@ -35,5 +35,6 @@ def _unfit_masks(name: str, table: Table, tagging: Tagging, policies: Policies) 
 
 def _vanished_columns(name: str, table: Table, tagging: Tagging) -> Iterator[Mistake]:
     for listing in tagging.vanished:
-        suggestion = suggest(listing.name, [column.name for column in table.columns], "rename or remove it here")
+        advice = "rename or remove it here, or list it under the table's `dropped`"
+        suggestion = suggest(listing.name, [column.name for column in table.columns], advice)
         yield listing.place.mistake(f"{name} has no column '{listing.name}', so the table is refused", suggestion)

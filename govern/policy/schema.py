@@ -154,6 +154,7 @@ class Table(Shape):
     owner: str | None = None
     tags: tuple[str, ...] = ()
     columns: dict[str, Annotated[Column, BeforeValidator(_long_form)]] = Field(default_factory=dict)
+    dropped: tuple[str, ...] = ()
 
 
 class User(Shape):

@@ -92,9 +92,10 @@ class _Absence:
             if entry.is_exact:
                 yield from self._stranded(entry, entry.named.keys() - self._present)
 
-    def lost_from(self, entries: Iterable[Entry]) -> Iterator[Listing]:
+    def lost_from(self, entries: tuple[Entry, ...]) -> Iterator[Listing]:
+        unexplained = self._lost - _union(entry.dropped for entry in entries)
         for entry in entries:
-            yield from self._stranded(entry, self._lost)
+            yield from self._stranded(entry, unexplained)
 
     def _stranded(self, entry: Entry, names: Iterable[str]) -> Iterator[Listing]:
         for name in sorted(names):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import ssl
 import zlib
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Column, Connection, Table, create_engine, event, make_url, text
+from sqlalchemy import URL, Column, Connection, Table, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import ArgumentError
 
 from govern.errors import GovernError
 from govern.state.database import LOCK_SECONDS, Database
+from proxy.engines.postgres.address import parse_url
 
 _SILENCE_SECONDS = 30
 _LOCK_SPACE = 0x676F7672  # sets these advisory locks apart from other programs'
@@ -29,15 +28,23 @@ _QUOTABLE = ("08", "25", "28", "3D", "3F", "40", "42", "53", "55", "57", "58")
 class Postgres(Database):
     _json_rows = "jsonb_array_elements(CAST(%s AS jsonb))"
 
-    def __init__(self, address: str, project: Path) -> None:
-        url = _parse(address)
+    def __init__(self, url: str, project: Path) -> None:
+        try:
+            address = parse_url(url, project)
+        except ValueError as error:
+            raise GovernError(f"state in govern.yaml: {error}") from None
+        if address.needs_channel_binding:
+            raise GovernError("state in govern.yaml: channel_binding=require is not supported")
         engine = create_engine(
-            url.set(drivername="postgresql+pg8000", query={}),
+            URL.create("postgresql+pg8000", address.user, None, address.host, address.port, address.database),
             connect_args={
-                "password": url.password or "",  # with None, the driver crashes where the server asks for one
-                "ssl_context": _tls(url, project),
+                "password": address.password or "",  # with None, the driver crashes where the server asks for one
+                "unix_sock": address.socket_path,
+                # To the driver, False is never and None is where offered.
+                "ssl_context": False if not address.tls else address.tls if address.needs_tls else None,
                 "timeout": _SILENCE_SECONDS,
-                "application_name": "govern",
+                "application_name": address.startup.get("application_name", "govern"),
+                "startup_params": {"options": address.startup.get("options", "")},
             },
             isolation_level="READ COMMITTED",
             pool_pre_ping=True,
@@ -68,46 +75,3 @@ def _drop_broken_connection(context: ExceptionContext) -> None:
     """The driver lets some socket errors through as they are, and SQLAlchemy would use the connection again."""
     if isinstance(context.original_exception, OSError):
         context.is_disconnect = True
-
-
-def _parse(address: str) -> URL:
-    try:
-        url = make_url(address)
-    except (ArgumentError, ValueError):
-        url = None
-    # After a second @, part of the password would be taken for the host, and be printed.
-    if url is None or not (url.username and url.host and url.database) or address.count("@") > 1:
-        raise GovernError("the state's URL must read postgresql://USER:PASSWORD@HOST:PORT/DATABASE; write @ as %40")
-    if url.query.keys() - {"sslmode", "sslrootcert"} or not all(isinstance(each, str) for each in url.query.values()):
-        raise GovernError("the state's URL takes only the options sslmode and sslrootcert, once each")
-    return url
-
-
-def _tls(url: URL, project: Path) -> ssl.SSLContext | bool | None:
-    """The driver's `ssl_context`: False is never, None is where offered, True is always but unverified."""
-    authority = url.query.get("sslrootcert")
-    mode = url.query.get("sslmode", "verify-full" if authority else "prefer")
-    match mode, authority:
-        case "disable", None:
-            return False
-        case "prefer", None:
-            return None
-        case "require", None:
-            return True
-        case "verify-full", None | "system":
-            return ssl.create_default_context()
-        case "require" | "verify-ca" | "verify-full", str(file) if file != "system":
-            return _trusting(project / file, check_name=mode == "verify-full")
-    raise GovernError(
-        "the state's URL takes sslmode=disable, prefer, require or verify-full; "
-        "or, with a file in sslrootcert, require, verify-ca or verify-full"
-    )
-
-
-def _trusting(authority: Path, *, check_name: bool) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=authority)
-    except OSError as error:
-        raise GovernError(f"cannot read the state's sslrootcert {authority}: {error.strerror}") from None
-    context.check_hostname = check_name
-    return context

@@ -33,8 +33,12 @@ class Session:
 
     async def start(self, settings: Mapping[str, str]) -> None:
         await self._gateway.check_catalog(self._source, frozenset())
-        for name, value in settings.items():
-            await self._commands.set(name, value)
+        try:
+            for name, value in settings.items():
+                await self._commands.set(name, value)
+        except Refusal as error:  # such as a purpose that the caller does not hold
+            self.reject(error)
+            raise
         self.state.variables.initial = self.state.variables.current
 
     async def close(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
@@ -56,8 +55,8 @@ def rewrite(tokens: Sequence[Token], literals: Sequence[str], declared: Sequence
 
 
 class _Rewriter:
-    def __init__(self, context: Context, literals: Literals) -> None:
-        self.context, self.literals = context, literals
+    def __init__(self, context: Context, literals: Literals, listing: Listing | None = None) -> None:
+        self.context, self.literals, self._listing = context, literals, listing
         self.tables = Tables(context, self._bind, self._system_access)
         self.prover = Prover(context.dialect, {})
         self.parameters = 0
@@ -119,15 +118,17 @@ class _Rewriter:
     def _system_access(self, table: Table) -> TableAccess:
         if not is_served(table):
             return TableAccess(False, complaint="this part of the catalog is not served")
+        if self._listing is None:
+            self._listing = self._list_readable()
         return system_access(table, self.context, self._listing)
 
-    @cached_property
-    def _listing(self) -> Listing:
+    def _list_readable(self) -> Listing:
         """What the caller can read, which for a view takes binding it."""
         visible: dict[TableName, tuple[Table, list[str]]] = {}
         for table in self.context.catalog.tables.values():
-            trial = _Rewriter(self.context, self.literals)
-            trial.__dict__["_listing"] = visible  # a view on the catalog must not start another listing
+            trial = _Rewriter(
+                self.context, self.literals, visible
+            )  # a view on the catalog must not start another listing
             if (columns := trial.tables.readable_columns(table)) is not None:
                 visible[table.name] = table, columns
         return visible

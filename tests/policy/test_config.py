@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from govern.cli import main
@@ -109,6 +110,7 @@ def test_a_folder_without_the_file_is_told_what_to_do(tmp_path):
 def test_check_needs_no_credentials_and_leaves_no_state(check, tmp_path):
     code, output = check("sources: {crm: {type: postgres, url: '${UNSET_URL}'}}\nstate: ${UNSET_URL}", "tags: {a: b}")
     assert code == 0
+    assert "note: the columns of crm were not checked" in output
     assert output.endswith(" is valid: 1 file, 1 tag, 0 users\n")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["govern.yaml", "policies"]
 
@@ -133,4 +135,15 @@ def test_check_writes_json(check):
     code, output = check(SHOP, "mask: {}", "--format", "json")
     place = {"file": "policies/p.yaml", "line": 1, "column": 1}
     mistake = {**place, "message": "unknown key 'mask'", "suggestion": "did you mean 'masks'?"}
-    assert (code, json.loads(output)) == (3, {"valid": False, "version": None, "mistakes": [mistake], "warnings": []})
+    report = {"valid": False, "version": None, "mistakes": [mistake], "warnings": [], "unread_sources": {}}
+    assert (code, json.loads(output)) == (3, report)
+
+
+def test_check_warns_of_what_does_not_fit_the_source(check, tmp_path):
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.execute("CREATE TABLE t (age INT)")
+    policy = "tags: {pii: x}\ntables: {shop.main.t: {columns: {age: [pii], agee: [pii]}}}\nmasks: {pii: {mask: email}}"
+    code, output = check("sources: {shop: {type: duckdb, path: shop.duckdb}}", policy)
+    assert code == 0
+    assert "shop.main.t has no column 'agee', so the table is refused; did you mean 'age'?" in output
+    assert "mask 'email' does not fit shop.main.t.age (INTEGER), so it acts as nullify" in output

@@ -111,6 +111,13 @@ def test_a_wildcard_misses_a_column_only_if_the_table_once_had_it(listed):
     assert not ask(policies, table("t", "a"), history=ColumnHistory(lost=frozenset(["Email"]))).allowed
 
 
+def test_a_column_that_was_dropped_on_purpose_is_not_missed():
+    policies = tables(**{"*": sales("{email: [pii], phone: [pii]}"), "t": "{dropped: [EMAIL]}"})
+    assert ask(policies, table("t", "a"), history=ColumnHistory(lost=frozenset(["email"]))).allowed
+    assert not ask(policies, table("t", "a"), history=ColumnHistory(lost=frozenset(["email", "phone"]))).allowed
+    assert not ask(policies, table("u", "a"), history=ColumnHistory(lost=frozenset(["email"]))).allowed
+
+
 def test_tags_follow_a_rename_ahead_of_the_star():
     policies = tables(t=sales("{email: [pii], country: [geo], '*': []}"))
     access = ask(policies, table("t", "contact", "land"), history=renamed(contact="email", land="country"))

@@ -1,8 +1,10 @@
 """Names and strings as DuckDB's SQL spells them."""
 
+from proxy.sql.grammar.writer import quote_name
+
 
 def identifier(*parts: str) -> str:
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+    return ".".join(map(quote_name, parts))
 
 
 def string(value: str) -> str:

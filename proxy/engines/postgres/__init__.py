@@ -1,5 +1,1 @@
-"""PostgreSQL as an engine. Its rows are relayed as bytes, undecoded."""
-
-from proxy.engines.postgres.engine import PostgresEngine
-
-__all__ = ["PostgresEngine"]
+"""The engine that relays a PostgreSQL server's rows as bytes."""

@@ -1,10 +1,11 @@
-"""Reads a postgresql:// URL, with libpq's meaning for each option that it accepts."""
+"""Reads a postgresql:// URL, with those of libpq's options that docs/postgres.md lists."""
 
 from __future__ import annotations
 
 import getpass
 import ssl
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 _MODES = ("disable", "prefer", "require", "verify-ca", "verify-full")
@@ -32,8 +33,8 @@ class Address:
         return f"{self.host}/.s.PGSQL.{self.port}" if self.host.startswith("/") else None
 
 
-def parse_url(url: str) -> Address:
-    """Raises ValueError with a message that quotes no value from the URL."""
+def parse_url(url: str, folder: Path) -> Address:
+    """Files are looked for from `folder`. Raises ValueError with a message that quotes no value from the URL."""
     try:
         parts = urlsplit(url)
         options = dict(parse_qsl(parts.query.replace("+", "%2B"), strict_parsing=bool(parts.query)))
@@ -42,11 +43,18 @@ def parse_url(url: str) -> Address:
         raise ValueError("the URL is malformed; percent-encode special characters in its password") from None
     if parts.scheme not in ("postgresql", "postgres"):
         raise ValueError("the URL must start with postgresql://")
+    # Part of the password would be taken for the host or the database, and be logged.
+    if (parts.netloc + parts.path + parts.fragment).count("@") > 1 or "@" in parts.path + parts.fragment:
+        raise ValueError("the URL is ambiguous; in its password, write @ as %40, / as %2F and # as %23")
     if set(options) - _OPTIONS:
         raise ValueError(f"the URL has an option that is not supported; these are: {', '.join(sorted(_OPTIONS))}")
-    mode = options.get("sslmode", "verify-full" if options.get("sslrootcert") == "system" else "prefer")
+    mode = options.get("sslmode", "verify-full" if "sslrootcert" in options else "prefer")
     if mode not in _MODES:
         raise ValueError(f"sslmode must be one of {', '.join(_MODES)}")
+    if mode == "verify-ca" and options.get("sslrootcert", "system") == "system":
+        raise ValueError(
+            "sslmode=verify-ca needs a file in sslrootcert; anyone can get a public authority's certificate"
+        )
     host = options.get("host") or unquote(parts.hostname or "localhost")
     user = options.get("user") or unquote(parts.username or "") or getpass.getuser()
     return Address(
@@ -55,7 +63,7 @@ def parse_url(url: str) -> Address:
         user=user,
         database=options.get("dbname") or unquote(parts.path[1:]) or user,
         password=options.get("password") or (parts.password and unquote(parts.password)),
-        tls=None if mode == "disable" or host.startswith("/") else _tls_context(mode, options),
+        tls=None if mode == "disable" or host.startswith("/") else _tls_context(mode, options, folder),
         needs_tls=mode not in ("disable", "prefer"),
         needs_channel_binding=options.get("channel_binding") == "require",
         timeout=timeout or 10,
@@ -63,19 +71,19 @@ def parse_url(url: str) -> Address:
     )
 
 
-def _tls_context(mode: str, options: dict[str, str]) -> ssl.SSLContext:
+def _tls_context(mode: str, options: dict[str, str], folder: Path) -> ssl.SSLContext:
     roots = options.get("sslrootcert", "system")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = mode == "verify-full"
     try:
         if roots != "system":
-            context.load_verify_locations(roots)
+            context.load_verify_locations(folder / roots)
         elif mode.startswith("verify"):
             context.load_default_certs()
         else:
             context.verify_mode = ssl.CERT_NONE
         if "sslcert" in options:
-            context.load_cert_chain(options["sslcert"], options.get("sslkey"))
+            context.load_cert_chain(folder / options["sslcert"], folder / options.get("sslkey", options["sslcert"]))
     except OSError as error:
         raise ValueError(f"sslrootcert, sslcert or sslkey cannot be loaded: {error.strerror}") from None
     return context

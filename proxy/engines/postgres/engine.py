@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from proxy.catalog import Catalog
 from proxy.engines.hash_key import pads
-from proxy.engines.postgres.address import parse_url
+from proxy.engines.postgres.address import Address
 from proxy.engines.postgres.connection import PostgresConnection, Upstream
 from proxy.engines.postgres.introspection import ALL_STAMPS, NAMED_STAMPS, Introspector
 from proxy.engines.postgres.link import Link, rows_of
@@ -36,9 +36,8 @@ _PREPARE_SESSION = """SELECT pg_catalog.set_config('search_path', $1, false),
 class PostgresEngine:
     dialect = "postgres"
 
-    def __init__(self, url: str, hash_key: bytes) -> None:
-        """Raises ValueError for a URL that cannot be used."""
-        self._address = parse_url(url)
+    def __init__(self, address: Address, hash_key: bytes) -> None:
+        self._address = address
         self._pads = [pad.hex() for pad in pads(hash_key)]
         self._upstream, self._introspector = Upstream(), Introspector()
         self._lock = asyncio.Lock()
