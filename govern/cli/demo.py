@@ -1,0 +1,128 @@
+"""`govern demo`: builds a sample shop, shows one query as three callers, and serves the shop."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import logging
+import secrets
+import signal
+import socket
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import zip_longest
+
+import uvloop
+
+from govern.cli.output import print_json, table
+from govern.config import Config
+from govern.demo.project import SOURCE, scratch_project
+from govern.demo.tour import QUERY, Answer, take_tour
+from govern.errors import GovernError
+from govern.policy import load_policies
+from govern.runtime import open_runtime
+from govern.serving import listen, log_to_stderr, serve
+from govern.state import State
+from proxy.wire.scram import make_verifier
+
+_HOST, _SQL_PORT, _HTTP_PORT = "127.0.0.1", 6543, 8543
+
+
+@dataclass(frozen=True)
+class _Invitation:
+    """What it takes to try the running demo."""
+
+    psql: str
+    passwords: dict[str, str]
+    port: int
+    http_port: int
+    project: str
+    policies: str
+
+
+def run(options: argparse.Namespace) -> int:
+    log_to_stderr(logging.INFO)
+    _interrupt_on_termination()
+    with scratch_project() as config:
+        uvloop.run(_demonstrate(config, options))
+    return 0
+
+
+def _interrupt_on_termination() -> None:
+    """So that `kill` and a closed terminal remove the scratch folder, as Ctrl-C does."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+async def _demonstrate(config: Config, options: argparse.Namespace) -> None:
+    show = _print_json if options.format == "json" else _print_text
+    async with open_runtime(config, [SOURCE]) as runtime:
+        answers = await take_tour(runtime)
+        if options.no_serve:
+            show(answers, None)
+            return
+        with _listen(options.port, _SQL_PORT) as sql_socket, _listen(options.http_port, _HTTP_PORT) as http_socket:
+            passwords = _set_passwords(runtime.state, load_policies(config.policies, config.folder).users)
+            port, http_port, user = sql_socket.getsockname()[1], http_socket.getsockname()[1], answers[0].user
+            psql = f"psql postgresql://{user}:{passwords[user]}@{_HOST}:{port}/{SOURCE}"
+            invitation = _Invitation(psql, passwords, port, http_port, str(config.folder), str(config.policies))
+            # Printed once `serve` has taken the signals over, so that a Ctrl-C from then on is an orderly stop.
+            asyncio.get_running_loop().call_soon(show, answers, invitation)
+            await serve(runtime, sql_socket, http_socket)
+
+
+def _listen(chosen: int | None, usual: int) -> socket.socket:
+    if chosen is not None:
+        return listen(_HOST, chosen)
+    try:
+        return listen(_HOST, usual)
+    except GovernError:
+        return listen(_HOST, 0)
+
+
+def _set_passwords(state: State, users: Iterable[str]) -> dict[str, str]:
+    passwords = {user: secrets.token_hex(8) for user in users}
+    for user, password in passwords.items():
+        state.set_verifier(user, make_verifier(password))
+    return passwords
+
+
+def _print_json(answers: Sequence[Answer], invitation: _Invitation | None) -> None:
+    callers = [
+        {"user": each.user, "purpose": each.purpose, "columns": each.result.columns, "rows": each.result.values}
+        for each in answers
+    ]
+    print_json({"query": QUERY, "callers": callers, "server": asdict(invitation) if invitation else None})
+    sys.stdout.flush()
+
+
+def _print_text(answers: Sequence[Answer], invitation: _Invitation | None) -> None:
+    paragraphs = [
+        "One query on a sample shop, as three callers:",
+        QUERY,
+        _side_by_side(answers),
+        "Two tags make the difference: pii.email picks the mask, and geo.country the rows.",
+    ]
+    if invitation:
+        paragraphs += [
+            f"The shop is being served. Try it from another terminal:\n  {invitation.psql}",
+            table(("user", "password"), invitation.passwords.items()),
+            f"Edit the policies, and the next statement obeys them:\n  {invitation.policies}",
+            f"Health: http://{_HOST}:{invitation.http_port}/healthz\nCtrl-C stops the demo and removes its folder.",
+        ]
+    print("\n\n".join(paragraphs), flush=True)
+
+
+def _side_by_side(answers: Sequence[Answer]) -> str:
+    panels = [_panel(answer) for answer in answers]
+    widths = [max(map(len, panel)) for panel in panels]
+    lines = zip_longest(*panels, fillvalue="")
+    return "\n".join(" | ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def _panel(answer: Answer) -> list[str]:
+    caller = f"{answer.user}, for {answer.purpose}" if answer.purpose else answer.user
+    return [caller, *table(answer.result.columns, answer.result.texts).splitlines()]

@@ -1,0 +1,1 @@
+"""The sample shop that `govern demo` builds, and the tour of it."""

@@ -1,0 +1,30 @@
+# Where the tags are. A key is source.schema.table, and `shop` is a source in govern.yaml.
+tables:
+  shop.main.customer:
+    owner: crm-team
+    tags: [sales.customers]
+    columns:
+      id: [] # reviewed: nothing to protect
+      name: [pii.name]
+      email: [pii.email]
+      phone: [pii.phone]
+      born: [pii.birth]
+      country: [geo.country]
+      # The table also has `notes`. It is not listed, so it is `unclassified`, and masks.yaml hides it.
+
+  shop.main.orders:
+    owner: checkout-team
+    tags: [sales.orders]
+    columns:
+      id: []
+      "*_id": [] # a pattern, which covers customer_id
+      placed: []
+      total: [money]
+      card: [payment.card]
+      ip: [pii.ip]
+      ship_to: [geo.country] # another name, the same tag, and so the same filter
+
+  # No grant covers `internal`, so nobody can query this table. filters.yaml reads it all the same.
+  shop.main.delivery_area:
+    owner: logistics-team
+    tags: [internal]
