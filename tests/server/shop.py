@@ -1,0 +1,110 @@
+"""A small shop, held alike by a PostgreSQL source and a DuckDB source, under one policy."""
+
+import secrets
+import shutil
+from contextlib import contextmanager
+from copy import deepcopy
+from datetime import UTC, datetime
+
+import duckdb
+
+from govern.audit.search import Filters, search
+from govern.config import load_config
+from govern.state import open_state
+from tests.projects import PASSWORD, Project, eventually
+from tests.server.raw import Client
+
+SOURCES = ("postgres", "duckdb")
+TABLES = """
+CREATE TABLE customer (id int PRIMARY KEY, name text, email text, country text);
+INSERT INTO customer VALUES
+    (1, 'Ada', 'ada@example.de', 'Germany'), (2, 'Bo', 'bo@example.no', 'Norway'),
+    (3, 'Céline', 'celine@example.fr', 'France'), (4, 'Dirk', NULL, 'Germany'),
+    (5, 'Eva', 'eva@example.br', 'Brazil'), (6, 'Finn', 'finn@example.de', 'Germany');
+CREATE TABLE payroll (id int, salary int);
+INSERT INTO payroll VALUES (1, 5000);
+CREATE VIEW contact AS SELECT id, email FROM customer;
+"""
+POLICY = {
+    "tags": {"sales": "", "hr": "", "pii": "", "pii.email": "", "country": ""},
+    "tables": {
+        "*.*.customer*": {"tags": ["sales"], "columns": {"id": [], "name": [], "email": ["pii.email"]}},
+        "*.*.customer": {"columns": {"country": ["country"]}},
+        "*.*.payroll": {"tags": ["hr"]},
+    },
+    "users": {
+        "ana": {"groups": ["staff"], "countries": ["Germany", "France"]},
+        "fay": {"groups": ["staff"], "countries": ["Germany"], "purposes": ["fraud-review", "year end"]},
+        "mark": {"groups": ["staff"], "countries": ["Norway"]},
+    },
+    "grants": {"sales": [{"allow": ["select"], "for": {"groups": "staff"}}]},
+    "masks": {
+        "unclassified": {"mask": "nullify"},
+        "pii.email": {"mask": "email", "except": [{"for": {"purpose": "fraud-review"}, "mask": "clear"}]},
+    },
+    "filters": {"country": {"where": ":column IN (:countries)"}},
+}
+USERS = tuple(POLICY["users"])
+
+FIRST_EMAIL = "SELECT email FROM customer WHERE id = 1"
+MASKED, CLEAR = "a***@example.de", "ada@example.de"
+VISIBLE_TO_ANA = [1, 3, 4, 6]
+FAILING = "SELECT CAST(name AS int) FROM customer"
+ENDLESS = (
+    "SELECT count(*) FROM generate_series(1, 100000) a(x), generate_series(1, 100000) b(y),"
+    " generate_series(1, 100000) c(z) WHERE x + y + z < 0"
+)
+
+
+def policy():
+    return deepcopy(POLICY)
+
+
+class Shop(Project):
+    def __init__(self, folder, server, tables=TABLES):
+        self.server, self.database, self.file = server, f"shop_{secrets.token_hex(6)}", folder / "shop.duckdb"
+        sources = {
+            "postgres": {"type": "postgres", "url": server.url(self.database)},
+            "duckdb": {"type": "duckdb", "path": self.file.name},
+        }
+        super().__init__(folder, sources, POLICY)
+        with server.create(self.database) as owner, duckdb.connect(self.file) as file:
+            owner.execute(tables)
+            file.execute(tables)
+
+    def owner(self):
+        return self.server.connect(self.database)
+
+    def alter(self, source, sql):
+        """Goes around Govern. The DuckDB file is replaced, as the server may hold it."""
+        if source == "postgres":
+            with self.owner() as owner:
+                owner.execute(sql)
+            return
+        draft = self.folder / "draft.duckdb"
+        shutil.copy(self.file, draft)
+        with duckdb.connect(draft) as file:
+            file.execute(sql)
+        draft.replace(self.file)
+
+    def client(self, user, source, **parameters):
+        return Client(self.port).logged_in(PASSWORD, user=user, database=source, **parameters)
+
+    def records(self, **filters):
+        with open_state(load_config(self.folder)) as state:
+            return list(search(state, Filters(**filters), 100_000))
+
+    @contextmanager
+    def audited(self):
+        """Gives a list that, after the block, holds the records of the statements that began in it."""
+        since, found = datetime.now(UTC), []
+        yield found
+        # Records are written in order, so once this one is there, none is outstanding.
+        with self.connect("mark", "postgres") as connection:
+            connection.execute("SELECT 1")
+        eventually(lambda: self.records(user="mark", since=since))
+        found += [record for record in self.records(since=since) if record.user != "mark"]
+
+
+def column(connection, sql, parameters=None, **options):
+    return [row[0] for row in connection.execute(sql, parameters, **options)]
