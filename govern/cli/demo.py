@@ -44,9 +44,14 @@ class _Invitation:
 def run(options: argparse.Namespace) -> int:
     log_to_stderr(logging.INFO)
     _interrupt_on_termination()
-    with scratch_project() as config:
-        uvloop.run(_demonstrate(config, options))
+    uvloop.run(_run(options))
     return 0
+
+
+async def _run(options: argparse.Namespace) -> None:
+    """Inside the event loop, a Ctrl-C waits for an `await`, and so cannot cut the folder's removal short."""
+    with scratch_project() as config:
+        await _demonstrate(config, options)
 
 
 def _interrupt_on_termination() -> None:
