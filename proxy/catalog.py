@@ -31,6 +31,7 @@ class Column:
     collation: str | None = None  # SQL, where it is not the default
     groupable: bool = True  # whether the type has an equality
     comparable: bool = False  # for a type of no known kind: whether comparing two of its values never fails
+    width: int | None = None  # to which the engine pads a value with spaces
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,7 +97,7 @@ class Conversation:
         try:
             await session.sync()
             if session.state.settings_changed and session.state.status != "E":
-                for name, value in (await session.state.changed_settings()).items():
+                for name, value in (await session.changed_settings()).items():
                     self._stream.write(backend.parameter_status(name, value))
         except SqlError:  # the database has gone, and the next statement will say so
             pass
@@ -108,7 +108,8 @@ class Conversation:
         session, stream = self._session, self._stream
         script = await session.read(frontend.read_query(body))
         for count, prepared in enumerate(script, 1):
-            stream.write(await session.execute(Portal(prepared), stream, describe=True))
+            portal = Portal(prepared, miscount=errors.UNDEFINED_PARAMETER)
+            stream.write(await session.execute(portal, stream, describe=True))
             if count % _MESSAGES_PER_TURN == 0:
                 await stream.drain()
                 await asyncio.sleep(0)
@@ -128,10 +129,14 @@ class Conversation:
             raise error
         prepared = script[0] if script else Prepared(None, (), sql, types)
         prepared.repeated = bool(name)
-        if not (self._inbox.starts_with(b"B") or self._inbox.starts_with(b"D")):
-            await session.describe(prepared)  # nothing else is about to find its faults
+        if name or not self._unnamed_statement_is_next():  # otherwise its faults are about to be found
+            await session.describe(prepared)
         session.registry.add_prepared(name, prepared)
         self._stream.write(backend.PARSE_COMPLETE)
+
+    def _unnamed_statement_is_next(self) -> bool:
+        follows = self._inbox.starts_with
+        return (follows(b"B") and follows(b"\0\0", at=5)) or (follows(b"D") and follows(b"S\0", at=5))
 
     async def _bind(self, body: bytes) -> None:
         bind = frontend.read_bind(body)

@@ -27,3 +27,9 @@ FIXED_SETTINGS = {
     "transaction_read_only": ("on", "true", "off", "false"),
 }
 KNOWN_SETTINGS = ENGINE_SETTINGS | SERVER_FACTS | {*OWN_SETTINGS, *FIXED_SETTINGS}
+_MIXED_CASE = {name.lower(): name for name in ("DateStyle", "IntervalStyle", "TimeZone")}
+
+
+def spelled(name: str) -> str:
+    """As PostgreSQL writes it."""
+    return _MIXED_CASE.get(name, name)

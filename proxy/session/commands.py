@@ -13,7 +13,7 @@ from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.queries import Queries
 from proxy.session.registry import Registry
 from proxy.session.state import SessionState
-from proxy.settings import PURPOSE
+from proxy.settings import PURPOSE, spelled
 from proxy.sql.commands import Begin, Command, Declare, End, Execute, Fetch, Forget, Prepare, Savepoint, Set, Show
 from proxy.sql.statements import Statement
 from proxy.wire import backend
@@ -31,7 +31,7 @@ class Commands:
     async def fields(self, command: Command, trace: Trace) -> tuple[Field, ...] | None:
         match command:
             case Show(name):
-                return (Field(name),)
+                return (Field(spelled(name)),)
             case Execute(name):
                 return (await self._queries.describe(self._registry.query(name), trace)).fields
             case Fetch("FETCH", name):
@@ -41,17 +41,32 @@ class Commands:
     async def run(self, command: Command, portal: Portal, sink: Sink, trace: Trace, *, describe: bool) -> str:
         """Returns the command's tag."""
         match command:
-            case Execute():
-                return await self._execute(command, portal, sink, trace, describe)
             case Fetch():
                 return await self._fetch(command, portal, sink, trace, describe)
             case Show(name):
                 value = await self._state.show(name, self._source.catalog.search_path)
-                heading = backend.row_description([Field(name)], portal.result_formats) if describe else b""
+                heading = backend.row_description([Field(spelled(name))], portal.result_formats) if describe else b""
                 sink.write(heading + backend.data_row([value.encode()]))
                 trace.rows = 1
                 return "SHOW"
         return await self._change(command, portal, trace)
+
+    async def resolve(self, command: Execute, portal: Portal, trace: Trace) -> None:
+        """Makes the portal of an EXECUTE one of the statement that it names, bound to its arguments' values."""
+        prepared = self._registry.query(command.name)
+        values: Sequence[bytes | None] = ()
+        if command.arguments:
+            computed = Collector()
+            arguments = replace(portal, prepared=self._part(portal.prepared, command.arguments), result_formats=())
+            arguments.prepared.types = portal.prepared.types
+            await self._queries.run(arguments, computed, replace(trace), describe=True)
+            values = computed.rows[0] if computed.rows else ()
+            if self._source.dialect.is_duckdb and not prepared.types:  # it types a parameter by its value
+                needed = computed.fields[: (await self._queries.plan(prepared, trace)).parameters]
+                types = (0 if field.type == backend.TEXT_TYPE else field.type for field in needed)
+                prepared = replace(prepared, types=tuple(types), told=None, repeated=False)
+        portal.prepared, portal.parameters, portal.parameter_formats = prepared, values, ()
+        portal.miscount = errors.SYNTAX_ERROR
 
     async def set(self, name: str, value: str | None, *, local: bool = False) -> None:
         if name == PURPOSE and value:
@@ -70,7 +85,9 @@ class Commands:
             case End(commit):
                 return "COMMIT" if await self.end_transaction(commit=commit) else "ROLLBACK"
             case Savepoint(verb, name):
-                await self._state.savepoint(verb, name)
+                made = await self._state.savepoint(verb, name)
+                if verb == "ROLLBACK TO":
+                    await self._registry.close_portals(since=made)
                 return verb.split()[0]
             case Set(name, value, local, tag):
                 for each in [name] if name else list(self._state.variables.current):
@@ -116,25 +133,6 @@ class Commands:
             prepared.types = tuple(field.type for field in described.fields)
         await self._queries.describe(prepared, trace)
         self._registry.add_prepared(command.name, replace(prepared, repeated=True))
-
-    async def _execute(self, command: Execute, portal: Portal, sink: Sink, trace: Trace, describe: bool) -> str:
-        prepared = self._registry.query(command.name)
-        values: Sequence[bytes | None] = ()
-        if command.arguments:
-            computed = Collector()
-            arguments = replace(portal, prepared=self._part(portal.prepared, command.arguments), result_formats=())
-            arguments.prepared.types = portal.prepared.types
-            await self._queries.run(arguments, computed, replace(trace), describe=True)
-            values = computed.rows[0] if computed.rows else ()
-            if self._source.dialect.is_duckdb and not prepared.types:  # it types a parameter by its value
-                types = (0 if field.type == backend.TEXT_TYPE else field.type for field in computed.fields)
-                prepared = replace(prepared, types=tuple(types), told=None, repeated=False)
-        try:
-            await self._queries.run(Portal(prepared, values, (), portal.result_formats), sink, trace, describe=describe)
-        except SqlError as error:
-            error.offset = None  # it lies in the text of the PREPARE
-            raise
-        return f"SELECT {trace.rows}"
 
     async def _fetch(self, command: Fetch, portal: Portal, sink: Sink, trace: Trace, describe: bool) -> str:
         cursor, shows = self._registry.portal(command.name), command.verb == "FETCH"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from proxy.engines import Cursor, Query
+from proxy.errors import PROTOCOL_VIOLATION
 from proxy.sql.plan import Plan
 from proxy.sql.statements import Statement
 from proxy.wire.backend import Field
@@ -45,6 +47,8 @@ class Portal:
     plan: Plan | None = None  # that the cursor runs under
     suspended: Trace | None = None
     finished: bool = False
+    miscount: str = PROTOCOL_VIOLATION  # the SQLSTATE for a wrong number of parameters, which depends on who gave them
+    begun: int = field(default_factory=time.monotonic_ns)  # a rollback to an earlier savepoint closes it
 
     def query(self, plan: Plan) -> Query:
         prepared = self.prepared

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from proxy.engines import Description, Sink
-from proxy.errors import INSUFFICIENT_PRIVILEGE, PROTOCOL_VIOLATION, SCHEMA_CHANGED, Refusal, SqlError, StaleStatement
+from proxy.errors import INSUFFICIENT_PRIVILEGE, SCHEMA_CHANGED, Refusal, SqlError, StaleStatement
 from proxy.gateway import Gateway, Source
 from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.state import SessionState
@@ -98,11 +98,14 @@ class Queries:
             sink.write(
                 backend.row_description(fields or (await self.describe(prepared, trace)).fields, portal.result_formats)
             )
+        if portal.finished:
+            return 0
         await self._check_binding(portal, plan, describe=describe)
         await self._state.hold()
         try:
             if not portal.cursor:
                 portal.cursor, portal.plan = await (await self._state.connection()).open(portal.query(plan)), plan
+                portal.begun = time.monotonic_ns()
             before = trace.rows
             rows = await portal.cursor.fetch(count, _Counter(sink, trace))
         except SqlError as error:
@@ -122,7 +125,7 @@ class Queries:
         prepared = portal.prepared
         if len(portal.parameters) != max(plan.parameters, len(prepared.types)):
             counts = f"needs {max(plan.parameters, len(prepared.types))} parameters, and got {len(portal.parameters)}"
-            raise SqlError(PROTOCOL_VIOLATION, f"the statement {counts}")
+            raise SqlError(portal.miscount, f"the statement {counts}")
         told = prepared.told
         if (told or prepared.repeated) and not (told and told[0] is plan):
             fields = (await self._describe(prepared, plan)).fields

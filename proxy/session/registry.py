@@ -62,8 +62,8 @@ class Registry:
             with suppress(SqlError):  # it has gone with the connection
                 await portal.cursor.close()
 
-    async def close_portals(self) -> None:
-        for name in list(self.portals):
+    async def close_portals(self, since: int = 0) -> None:
+        for name in [name for name, portal in self.portals.items() if portal.begun >= since]:
             await self.close_portal(name)
 
     def drop_portals(self) -> None:

@@ -15,7 +15,7 @@ from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.queries import Queries
 from proxy.session.registry import Registry
 from proxy.session.state import SessionState
-from proxy.sql.commands import Command, Declare, End, Savepoint, parse_command
+from proxy.sql.commands import Command, Declare, End, Execute, Savepoint, parse_command
 from proxy.sql.plan import Plan
 from proxy.sql.shape import original_offset
 from proxy.sql.statements import Statement
@@ -40,6 +40,7 @@ class Session:
             self.reject(error)
             raise
         self.state.variables.initial = self.state.variables.current
+        await self.sync()
 
     async def close(self) -> None:
         self.registry.drop_portals()
@@ -94,7 +95,11 @@ class Session:
             return backend.command_complete("SELECT 0")
         trace, portal.suspended = portal.suspended or self._trace(prepared.statement), None
         try:
-            if command := await self._admit(prepared):
+            command = await self._admit(prepared)
+            if isinstance(command, Execute):
+                await self._commands.resolve(command, portal, trace)
+                command = None
+            if command:
                 tag = await self._commands.run(command, portal, sink, trace, describe=describe)
             elif not limit and not portal.cursor:
                 await self._queries.run(portal, sink, trace, describe=describe)
@@ -106,6 +111,8 @@ class Session:
                     return backend.PORTAL_SUSPENDED
                 tag = f"SELECT {rows}"
         except BaseException as error:
+            if isinstance(error, SqlError) and portal.prepared is not prepared:
+                error.offset = None  # it lies in the text of the PREPARE
             self._failed(trace, error, prepared.text)
             raise
         portal.finished = True
@@ -117,8 +124,11 @@ class Session:
         if self.state.status == "I":
             if self.registry.portals:
                 self.registry.drop_portals()
-            if self.state.implicit:
+            if self.state.is_unsettled:
                 await self.state.end(commit=True)
+
+    async def changed_settings(self) -> dict[str, str]:
+        return await self.state.changed_settings(self._source.catalog.search_path)
 
     async def _admit(self, prepared: Prepared) -> Command | None:
         """What holds for every statement. Gives the command, unless it is a query."""

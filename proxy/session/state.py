@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from proxy.engines import Connection, Engine
 from proxy.errors import CONNECTION_FAILURE, NO_TRANSACTION, UNDEFINED_SAVEPOINT, SqlError
 from proxy.session.variables import Variables, accepted, check_name
-from proxy.settings import ENGINE_SETTINGS, SERVER_FACTS
+from proxy.settings import ENGINE_SETTINGS, SERVER_FACTS, spelled
 
 _REPORTED = (
-    *("application_name", "client_encoding", "DateStyle", "integer_datetimes", "IntervalStyle", "is_superuser"),
-    *("server_encoding", "server_version", "standard_conforming_strings", "TimeZone"),
+    *("application_name", "client_encoding", "datestyle", "integer_datetimes", "intervalstyle", "is_superuser"),
+    *("search_path", "server_encoding", "server_version", "standard_conforming_strings", "timezone"),
 )
+
+
+class _Mark(NamedTuple):
+    name: str | None
+    variables: Variables
+    made: int = 0
 
 
 class SessionState:
@@ -25,8 +32,16 @@ class SessionState:
         self.settings_changed = True
         self._engine = engine
         self._connection: Connection | None = None
-        self._saved: list[tuple[str | None, Variables]] = []  # at BEGIN, then at each savepoint
+        self._saved: list[_Mark] = []  # at BEGIN, then at each savepoint
+        # Outside a transaction block, the statements up to a Sync stand or fall together.
+        self._before_set: Variables | None = None
+        self._set_is_undone = False
         self._reported: dict[str, str] = {}
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether statements outside a transaction block have left anything for `end` to do."""
+        return self.implicit or self._before_set is not None
 
     async def connection(self) -> Connection:
         """A lost connection is replaced, unless a transaction went with it."""
@@ -59,12 +74,15 @@ class SessionState:
     def fail(self) -> None:
         if self.status == "T":
             self.status = "E"
+        self._set_is_undone = self._before_set is not None
 
     async def set(self, name: str, value: str | None, *, local: bool = False) -> None:
         value = accepted(name, value)
         local |= name == "transaction_isolation"
-        if local and self.status == "I":  # it would end with this statement
-            return
+        if self.status == "I":
+            if name == "transaction_isolation":
+                return
+            self._before_set = self._before_set or replace(self.variables)
         if name in ENGINE_SETTINGS:
             await (await self.connection()).configure(
                 name, self.variables.initial.get(name) if value is None else value
@@ -80,9 +98,9 @@ class SessionState:
             return await (await self.connection()).show(name)
         return self.variables.own_value(name, default_path)
 
-    async def changed_settings(self) -> dict[str, str]:
+    async def changed_settings(self, default_path: tuple[str, ...]) -> dict[str, str]:
         """Those that a client is told of without asking, and has not been told yet."""
-        now = {name: await self.show(name.lower(), ()) for name in _REPORTED}
+        now = {spelled(name): await self.show(name, default_path) for name in _REPORTED}
         before, self._reported, self.settings_changed = self._reported, now, False
         return {name: value for name, value in now.items() if before.get(name) != value}
 
@@ -92,7 +110,8 @@ class SessionState:
         isolation = isolation or self.variables.current.get("default_transaction_isolation")
         if not self.implicit:
             await self._transact(f"BEGIN READ ONLY{f', ISOLATION LEVEL {isolation.upper()}' if isolation else ''}")
-        self._saved, self.status, self.implicit = [(None, replace(self.variables))], "T", False
+        self._saved = [_Mark(None, self._before_set or replace(self.variables))]
+        self.status, self.implicit, self._before_set = "T", False, None
         if isolation:
             self.variables.set("transaction_isolation", isolation, local=True)
 
@@ -105,31 +124,38 @@ class SessionState:
     async def end(self, *, commit: bool) -> bool:
         """Whether it committed. Nothing was written, so a lost connection only matters if a statement failed of it."""
         commit = commit and self.status != "E"
-        if self.status != "I" or self.implicit:
-            kept = self.variables if commit or self.implicit else self._saved[0][1]
-            self._saved, self.status, self.implicit = [], "I", False
-            if self._connection and not self._connection.closed:
+        earlier = self._saved[0].variables if self._saved else self._before_set or self.variables
+        kept = self.variables if commit and not self._set_is_undone else earlier
+        was_open = self.status != "I" or self.implicit
+        self._saved, self.status, self.implicit = [], "I", False
+        self._before_set, self._set_is_undone = None, False
+        try:
+            if was_open and self._connection and not self._connection.closed:
                 await self._connection.transact("COMMIT" if commit else "ROLLBACK")
+        finally:
             await self._restore(replace(kept, current=kept.lasting))
         return commit
 
-    async def savepoint(self, verb: str, name: str) -> None:
+    async def savepoint(self, verb: str, name: str) -> int:
+        """Tells when the savepoint was made, on the monotonic clock."""
         if self.status == "I":
             raise SqlError(NO_TRANSACTION, f"{verb} can only be used in transaction blocks")
         if verb == "SAVEPOINT":
             await self._transact(f"SAVEPOINT s{len(self._saved)}")
-            self._saved.append((name, replace(self.variables)))
-            return
-        depth = max((depth for depth, (each, _) in enumerate(self._saved) if each == name), default=0)
+            self._saved.append(_Mark(name, replace(self.variables), time.monotonic_ns()))
+            return self._saved[-1].made
+        depth = max((depth for depth, mark in enumerate(self._saved) if mark.name == name), default=0)
         if not depth:
             raise SqlError(UNDEFINED_SAVEPOINT, f'savepoint "{name}" does not exist')
         await self._transact(f"{verb} SAVEPOINT s{depth}")
+        mark = self._saved[depth]
         if verb == "RELEASE":
             del self._saved[depth:]
         else:
             del self._saved[depth + 1 :]
             self.status = "T"
-            await self._restore(replace(self._saved[depth][1]))
+            await self._restore(replace(mark.variables))
+        return mark.made
 
     async def _transact(self, sql: str) -> None:
         await (await self.connection()).transact(sql)
@@ -137,7 +163,7 @@ class SessionState:
     async def _restore(self, variables: Variables) -> None:
         """Sets every engine setting that was ever touched, since engines differ in what a rollback undoes."""
         before, self.variables = self.variables, variables
-        if before.current is variables.current:
+        if before.current == variables.current:
             return
         self.settings_changed = True
         with suppress(SqlError):  # a new connection gets them all

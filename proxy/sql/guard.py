@@ -15,7 +15,7 @@ from proxy.sql.grammar.writer import write
 from proxy.sql.masks import mask_sql
 from proxy.sql.plan import HIDDEN
 from proxy.sql.scope import Scan
-from proxy.sql.snippets import ROW, raw_column
+from proxy.sql.snippets import ROW, literal, raw_column
 from proxy.sql.tables import raw_table
 
 # Neither engine moves a condition past a limit. DuckDB runs an OFFSET on one thread, but not a LIMIT this large.
@@ -62,6 +62,8 @@ class Guards:
                 value = exp.Case(ifs=[masked])
             else:
                 value = Verbatim(this=mask_sql(mask, write(value), column, dialect))
+            if column.width:
+                value = _padded(value, column.width)
             value = exp.Cast(this=value, to=Verbatim(this=column.type))
             if column.collation or (column.kind is Kind.TEXT and not dialect.is_duckdb):
                 value = phrase(value, "COLLATE", Verbatim(this=column.collation or 'pg_catalog."default"'))
@@ -89,6 +91,17 @@ class Guards:
         return [
             Verbatim(this=f"(TRUE OR CAST(ROW({', '.join(['NULL'] * len(scan.table.columns))}) AS {row_type}) IS NULL)")
         ]
+
+
+def _padded(value: exp.Expr, width: int) -> exp.Expr:
+    """As a char(n) column would hold it, but never cut."""
+
+    def builtin(function: str, *arguments: exp.Expr) -> Call:
+        return Call(this=name(function), qualifier=[name("pg_catalog")], expressions=list(arguments))
+
+    text = exp.Cast(this=value, to=Verbatim(this="pg_catalog.text"))
+    length = Call(this=words("GREATEST"), expressions=[literal(width), builtin("length", text.copy())])
+    return builtin("rpad", text, length)
 
 
 def _closed(clause: exp.Expr) -> exp.Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -153,9 +154,9 @@ def _column(attribute: list[Any], facts: list[Any]) -> Column:
     name, number, _, declared, collation = attribute
     is_domain, base, modified, bare, is_text, comparable, groupable = facts
     sql = bare if is_text else modified if is_domain else declared
-    return Column(
-        name, sql, Kind.TEXT if is_text else _KINDS.get(base, Kind.OTHER), number, collation, groupable, comparable
-    )
+    kind = Kind.TEXT if is_text else _KINDS.get(base, Kind.OTHER)
+    padded = re.fullmatch(r"character\((\d+)\)", modified if is_domain else declared)
+    return Column(name, sql, kind, number, collation, groupable, comparable, int(padded[1]) if padded else None)
 
 
 def _closure(table: int, parents: dict[int, list[int]]) -> list[int]:
