@@ -68,3 +68,5 @@ class Catalog:
     aggregates: frozenset[str] = frozenset()
     field_functions: frozenset[str] = frozenset()  # names that PostgreSQL would call when written as `value.name`
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # not built in, safe to cast to: name -> schemas
+    # Where a parameter's type reaches the engine: id -> a built-in type's name, or its element's; None for `types`.
+    type_ids: Mapping[int, str | None] | None = None

@@ -16,6 +16,7 @@ _BUILTIN_SCHEMAS: dict[str, set[tuple[str, ...]]] = {
     "postgres": {("pg_catalog",)},
     "duckdb": {("pg_catalog",), ("main",), ("system",), ("system", "main")},
 }
+_UNDECLARED = (0, 705)
 _ADMIT_HINT = "Only listed functions can be called. An administrator can admit one under `functions` in govern.yaml."
 
 
@@ -57,6 +58,17 @@ def admit_type(type_name: TypeName, context: Context, search_path: Sequence[str]
         _qualify(type_name, own, context)
     elif not trusted:
         raise _refusal("type", type_name, "Casts to built-in types, enums and domains are allowed.")
+
+
+def admit_parameter_types(declared: Sequence[int], context: Context) -> None:
+    """Declaring a parameter's type runs the same input function as a cast would."""
+    known = context.catalog.type_ids
+    for number, type_id in enumerate(declared, 1):
+        if known is None or type_id in _UNDECLARED:
+            continue
+        if type_id not in known or (known[type_id] and known[type_id] not in context.dialect.types):
+            message = f"the type of parameter ${number} is not allowed, or does not exist"
+            raise Refusal(INSUFFICIENT_PRIVILEGE, message, hint="Built-in types, enums and domains are allowed.")
 
 
 def admit_field(field: exp.Identifier, context: Context) -> None:

@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from proxy.errors import DUPLICATE_ALIAS, Refusal
 from proxy.sql import relations
+from proxy.sql.grammar.calls import bare_list
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Call, Compound, Joined, Profile, Query, Reshape, Source, name
+from proxy.sql.grammar.nodes import Call, Compound, Joined, Profile, Query, Reshape, Source, name, phrase
 from proxy.sql.grouping import widen_group_by
 from proxy.sql.references import References
 from proxy.sql.safety import Prover
@@ -35,7 +36,7 @@ class Binder:
     def _with(self, with_: exp.With, scope: Scope) -> None:
         recursive = with_.args.get("recursive")
         ctes = [
-            Cte(self._tables.new_name(), self._dialect.key(node.alias), node.args["alias"])
+            Cte(self._tables.new_name(node.alias), self._dialect.key(node.alias), node.args["alias"])
             for node in with_.expressions
         ]
         if len({cte.key for cte in ctes}) < len(ctes):
@@ -82,8 +83,9 @@ class Binder:
     def _compound(self, compound: Compound, scope: Scope, defines: Cte | None) -> Relation:
         terms = compound.expressions[::2]
         branches: list[Relation] = []
+        recurses = not self._dialect.is_duckdb or any("UNION" in each.name for each in compound.expressions[1::2])
         for term in terms:
-            if defines and branches and term is terms[-1]:  # only the last term can refer to the whole
+            if defines and recurses and term is terms[-1]:  # only the last term can refer to the whole
                 seed = Relation([Output(output.name) for output in branches[0].outputs], complete=False)
                 defines.relation = relations.renamed(seed, defines.alias, self._dialect)
                 scope = Scope(scope, ctes={defines.key: defines})
@@ -174,6 +176,8 @@ class Binder:
     def _function(self, source: Source, scope: Scope) -> Relation:
         call = source.this.find(Call)
         function = self._dialect.key(call.name) if call else None
+        if not self._dialect.is_duckdb:
+            _spread_unnest(source.this)
         self.references.bind(source.this, scope)
         source.meta["fallible"] = True
         if isinstance(source.this, exp.Subquery) and not source.args.get("alias"):  # a session function's stand-in
@@ -191,6 +195,16 @@ class Binder:
         source.meta["fallible"] = True
         scope.relations[first:] = [Relation([], complete=False, alias=alias)]
         return scope.relations[first]
+
+
+def _spread_unnest(functions: exp.Expr) -> None:
+    """PostgreSQL reads unnest(a, b) in FROM as ROWS FROM (unnest(a), unnest(b)), but not once it is qualified."""
+    for call in list(functions.walk(prune=lambda node: isinstance(node, Call))):
+        if isinstance(call, Call) and call.name == "unnest" and len(call.expressions) > 1:
+            if not any(map(call.args.get, ("qualifier", "suffix", "over"))):
+                each = bare_list([Call(this=call.this.copy(), expressions=[array]) for array in call.expressions])
+                is_listed = isinstance(call.find_ancestor(exp.Tuple, Source), exp.Tuple)
+                call.replace(each if is_listed else phrase("ROWS FROM", exp.Tuple(expressions=[each])))
 
 
 def _hides_a_column(projection: exp.Expr) -> bool:

@@ -19,7 +19,7 @@ from proxy.sql.statements import Statement
 ISOLATION_LEVELS = ("SERIALIZABLE", "REPEATABLE READ", "READ COMMITTED", "READ UNCOMMITTED")
 _UNSUPPORTED = frozenset(
     {"ATTACH", "CALL", "COPY", "DETACH", "DO", "EXPLAIN", "EXPORT", "FORCE", "INSTALL", "LISTEN", "LOAD", "NOTIFY"}
-    | {"PRAGMA", "SECURITY", "UNLISTEN", "USE"}
+    | {"PRAGMA", "SECURITY", "USE"}
 )
 _HINTS = {
     "EXPLAIN": "A plan would show the policy's text. An administrator can use `govern explain`.",
@@ -139,6 +139,8 @@ class _CommandParser(QueryParser):
             return self._isolation("default_transaction_isolation")
         if self.take("TRANSACTION"):
             return self._isolation("transaction_isolation")
+        if self.word() == "VARIABLE" and self.at_label(1) and self.word(1) != "TO":
+            raise Refusal(NOT_SUPPORTED, "variables are not supported through Govern", hint="Use parameters.")
         local = self.word(1) not in ("=", "TO") and self.take("SESSION", "LOCAL") == "LOCAL"
         if self.word(1) not in ("=", "TO") and (special := self.take(*_SETTING_PHRASES)):
             name = _SETTING_PHRASES[special]
@@ -151,6 +153,11 @@ class _CommandParser(QueryParser):
 
     def unset(self, verb: str) -> Command:
         return Set(None if self.take("ALL") else self._setting_name(), None, tag=verb)
+
+    def unlisten(self, verb: str) -> Command:
+        """Pools send it. Nobody can be listening, so it changes nothing."""
+        self.take("*") or self.label()
+        return Set("transaction_read_only", None, local=True, tag=verb)
 
     def show(self, verb: str) -> Command:
         return Show(self._setting_name())
@@ -252,6 +259,7 @@ _RULES: dict[str, Callable[[_CommandParser, str], Command]] = {
     **dict.fromkeys(("DEALLOCATE", "CLOSE", "DISCARD"), _CommandParser.forget),
     "SET": _CommandParser.set,
     "RESET": _CommandParser.unset,
+    "UNLISTEN": _CommandParser.unlisten,
     "SHOW": _CommandParser.show,
     "PREPARE": _CommandParser.prepare,
     "EXECUTE": _CommandParser.execute,

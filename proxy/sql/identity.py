@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from sqlglot import exp
 
+from proxy.access import Snippet
 from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.settings import ENGINE_SETTINGS, PURPOSE, SERVER_FACTS
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Query, TypeName, name, phrase, words
-from proxy.sql.snippets import literal
+from proxy.sql.snippets import literal, parse_snippet
+
+_VISIBLE_TABLES = """(
+    SELECT DISTINCT ON (c.relname) c.oid
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname IN (:path) ORDER BY c.relname, array_position(:path, CAST(n.nspname AS text)))"""
 
 
 def answer(function: str, call: Call, context: Context, literals: Literals) -> exp.Expr | None:
-    """An expression to stand in for the call, if it is one of these functions."""
+    """An expression to stand in for the call, if it is one of these functions. One with tables is yet to be bound."""
     arguments = call.expressions
     if function in ("current_user", "session_user", "current_role", "user") and not arguments:
         value = literal(context.user)
@@ -28,6 +34,12 @@ def answer(function: str, call: Call, context: Context, literals: Literals) -> e
         schemas = ("pg_catalog",) * arguments[0].this + context.search_path
         listed = phrase("ARRAY", Enclosed(expressions=[literal(schema) for schema in schemas], brackets="[]"))
         return _named(function, listed, "name[]", context)
+    elif function == "pg_table_is_visible" and len(arguments) == 1:
+        path = (("path", ("pg_catalog", *context.search_path)),)
+        visible = parse_snippet(Snippet(_VISIBLE_TABLES, values=path), context.dialect).expressions[0]
+        return _named(function, phrase(exp.Tuple(expressions=arguments), "IN", visible), "bool", context)
+    elif function == "pg_advisory_unlock_all" and not arguments:  # pools call it; no caller can hold a lock
+        return _named(function, literal(""), "text", context)
     elif function == "current_setting" and arguments and isinstance(arguments[0], Constant):
         return _setting(lower(literals.value(arguments[0])), call, context)
     else:

@@ -20,6 +20,9 @@ UNPLACED = -2  # what follows is the caller's
 # The engine's failures that say nothing of any value.
 _IMPERSONAL_CLASSES = ("08", "25", "40", "53", "55", "57", "58")
 _COMPILE_CLASSES = ("0A", "42")
+# Ambiguous, duplicate or missing names, grouping, windows and types: found before any row is read.
+_OF_STRUCTURE = ("42701", "42702", "42703", "42712", "42803", "42804", "42846", "42P10", "42P18", "42P19", "42P20")
+_MADE_NAME = re.compile(r"\bgovern_\d+\b")
 _IMPERSONAL = re.compile(
     r"division by zero|(small|big)?int(eger)? out of range|more than one row returned by a [a-z ]+"
 )
@@ -38,6 +41,7 @@ class Plan:
     self_checking: bool = False  # whether it fails by itself once its tables have other columns
     fallible_policy: bool = False  # whether a mask or filter could fail on, and so quote, a raw value
     secret_names: frozenset[str] = field(default_factory=frozenset)
+    own_names: Mapping[str, str] = field(default_factory=dict)
     checked: float = 0.0  # when the catalog was last seen to be unchanged
 
     def sql(self, literals: Sequence[str]) -> str:
@@ -54,22 +58,25 @@ class Plan:
         """The engine's error, less anything that could show a policy's text or a raw value, placed in the shape."""
         mark = UNPLACED if error.offset is None else self._mark_before(error.offset, literals)
         if mark == HIDDEN or self._may_quote_secret(error):
-            message = "a mask, a row filter or a view could not be evaluated"
-            if error.offset is None or error.sqlstate[:2] not in _COMPILE_CLASSES:
-                message = (
-                    "the statement failed on a value; the engine's message is withheld, as it may quote a hidden one"
-                )
-            sqlstate = POLICY_FAILED if error.sqlstate[:2] in _COMPILE_CLASSES else error.sqlstate
-            return SqlError(sqlstate, message, hint="An administrator can see the policy's SQL with `govern explain`.")
+            advice = "An administrator can see the policy's SQL with `govern explain`."
+            if mark == HIDDEN and error.sqlstate[:2] in _COMPILE_CLASSES:
+                return SqlError(POLICY_FAILED, "a mask, a row filter or a view could not be evaluated", hint=advice)
+            message = "the statement failed; the engine's message is withheld, as it may quote a hidden value"
+            return SqlError(error.sqlstate, message, hint=advice)
         offset = None if mark == UNPLACED else mark
-        return SqlError(error.sqlstate, error.message, hint=error.hint, detail=error.detail, offset=offset)
+        hint, detail = (text and self._in_own_names(text) for text in (error.hint, error.detail))
+        return SqlError(error.sqlstate, self._in_own_names(error.message), hint=hint, detail=detail, offset=offset)
+
+    def _in_own_names(self, text: str) -> str:
+        return _MADE_NAME.sub(lambda made: self.own_names.get(made[0], made[0]), text)
 
     def _may_quote_secret(self, error: SqlError) -> bool:
         if error.sqlstate[:2] in _IMPERSONAL_CLASSES or _IMPERSONAL.fullmatch(error.message):
             return False
         said = f"{error.message} {error.detail} {error.hint}"
         names_one = error.offset is None and any(name in said for name in self.secret_names)
-        is_of_the_text = error.sqlstate[:2] in _COMPILE_CLASSES and error.offset is not None
+        is_placed = error.sqlstate[:2] in _COMPILE_CLASSES and error.offset is not None
+        is_of_the_text = is_placed or error.sqlstate in _OF_STRUCTURE
         return names_one or (self.fallible_policy and not is_of_the_text)
 
     def _mark_before(self, offset: int, literals: Sequence[str]) -> int:

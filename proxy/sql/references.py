@@ -115,9 +115,12 @@ class References:
     def _call(self, call: Call, scope: Scope) -> None:
         function = self.context.dialect.key(call.name)
         qualifier = [lower(part.name) for part in call.args.get("qualifier") or ()]
-        if qualifier in ([], ["pg_catalog"]) and call.arg_key != "expression":
+        is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
+        if qualifier in ([], ["pg_catalog"]) and not is_method:
             if stand_in := identity.answer(function, call, self.context, self.literals):
                 call.replace(stand_in)
+                if stand_in.find(exp.Table):
+                    self.bind(stand_in, scope)
                 return
         arguments = call.expressions
         if (

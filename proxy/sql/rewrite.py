@@ -11,6 +11,7 @@ from proxy.access import Snippet, TableAccess
 from proxy.catalog import Table, TableName
 from proxy.errors import POLICY_FAILED, Refusal
 from proxy.sql import fence
+from proxy.sql.admit import admit_parameter_types
 from proxy.sql.bind import Binder
 from proxy.sql.context import Context
 from proxy.sql.footprint import footprint
@@ -51,6 +52,7 @@ def rewrite(tokens: Sequence[Token], literals: Sequence[str], declared: Sequence
         self_checking=plain and not (reads_catalog or refusal or context.dialect.is_duckdb),
         fallible_policy=rewriter.fallible_policy,
         secret_names=frozenset(tables.mapping_tables),
+        own_names=tables.own_names,
     )
 
 
@@ -67,6 +69,7 @@ class _Rewriter:
         parser = QueryParser(tokens, self.literals, dialect, holes=True)
         query = parser.query()
         parser.finish()
+        admit_parameter_types(declared, self.context)
         self.parameters = max((int(each.this) for each in query.find_all(exp.Parameter)), default=0)
         self.prover = Prover(dialect, parameter_types(query, declared))
         self._bind(query, Reading(self.context.search_path))

@@ -43,11 +43,14 @@ class Tables:
         self.decisions: dict[Table, TableAccess] = {}
         self.names: set[str] = set()  # every bare name that was looked up, found or not
         self.mapping_tables: set[str] = set()
+        self.own_names: dict[str, str] = {}  # what the caller calls each thing that is renamed
         self._bind_definition, self._system_access = bind_definition, system_access
         self._numbers = count(1)
 
-    def new_name(self) -> str:
-        return f"govern_{next(self._numbers)}"
+    def new_name(self, written: str) -> str:
+        made = f"govern_{next(self._numbers)}"
+        self.own_names[made] = written
+        return made
 
     def bind(self, source: Source, scope: Scope, reading: Reading) -> Relation:
         """Repoints the source, which keeps its old name as its alias."""
@@ -69,7 +72,7 @@ class Tables:
         result.alias, result.reference = key(written.name), written.name
         namesakes = [each for each in scope.relations if each.alias == result.alias]
         if namesakes and all(each.schema not in (None, result.schema) for each in namesakes) and result.schema:
-            result.reference = self.new_name()  # tables of one name from two schemas may stand side by side
+            result.reference = self.new_name(written.name)  # tables of one name from two schemas may stand side by side
         source.set("alias", exp.TableAlias(this=name(result.reference), columns=alias and alias.args["columns"]))
         return result
 
@@ -109,7 +112,9 @@ class Tables:
         inner = self._view(table, source.this, reading) if table.definition is not None else None
         if len(self.scans) >= MAX_SCANS:
             raise Refusal(TOO_COMPLEX, f"the statement reads tables more than {MAX_SCANS} times")
-        scan = Scan(table, access, self.new_name(), {}, inner and inner[0], bool(source.this.args.get("only")))
+        scan = Scan(
+            table, access, self.new_name(table.name.name), {}, inner and inner[0], bool(source.this.args.get("only"))
+        )
         if source.args.get("sample") and not self.context.dialect.is_duckdb:
             if inner:
                 raise Refusal(NOT_SUPPORTED, "TABLESAMPLE can only be applied to tables")

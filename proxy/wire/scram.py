@@ -32,7 +32,7 @@ def make_verifier(password: str) -> str:
 
 def decoy_verifier(user: str, key: bytes) -> str:
     """Fits no password, and has a steady salt, so that a login does not tell whether the user exists."""
-    salt = hmac.digest(key, user.encode(), "sha256")[:16]
+    salt = hmac.digest(key, user.encode(), "sha256")  # as long as a real one
     return _verifier(salt, secrets.token_bytes(32), secrets.token_bytes(32))
 
 

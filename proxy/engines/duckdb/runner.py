@@ -93,7 +93,9 @@ class Runner:
         def arguments(types: Sequence[int]) -> list[Argument]:
             return list(map(read_argument, query.parameters, types, formats))
 
-        if all(type_id or not code for type_id, code in zip(declared, formats, strict=False)):
+        untyped = [each for type_id, *each in zip(declared, formats, query.parameters, strict=False) if not type_id]
+        # A value in braces may be an array, which DuckDB would not read.
+        if not any(binary or (isinstance(value, bytes) and value.startswith(b"{")) for binary, value in untyped):
             try:
                 return bind(self._handle(), template, arguments(declared))
             except SqlError as error:

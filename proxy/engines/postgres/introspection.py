@@ -72,7 +72,8 @@ _CASTABLE_TYPES = f"""
             JOIN pg_depend d ON d.classid = 'pg_constraint'::regclass AND d.objid = k.oid
             WHERE d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass) AND d.refobjid >= {_FIRST_USER_ID})
         UNION SELECT t.oid FROM pg_type t JOIN unsafe ON id = greatest(t.typbasetype, t.typelem))
-    SELECT t.typname, n.nspname, t.oid NOT IN (SELECT id FROM unsafe) AND n.nspname <> 'pg_catalog'
+    SELECT t.typname, n.nspname, t.oid NOT IN (SELECT id FROM unsafe) AND n.nspname <> 'pg_catalog',
+        n.nspname = 'pg_catalog', t.oid::int8, t.typarray::int8
     FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace WHERE t.typtype <> 'c' AND t.typcategory <> 'A'"""
 _OWN_OPERATOR_SCHEMAS = f"""
     SELECT DISTINCT n.nspname FROM pg_operator o JOIN pg_namespace n ON n.oid = o.oprnamespace
@@ -111,6 +112,7 @@ class Introspector:
                 {row[0] for row in functions if row[4]} | {row[0] for row in types if not row[2]}
             ),
             types=_schemas_by_name(row for row in types if row[2]),
+            type_ids={each: row[0] if row[3] else None for row in types if row[2] or row[3] for each in row[4:]},
         )
 
     async def schemas_with_own_operators(self, link: Link) -> set[str]:

@@ -54,6 +54,8 @@ class ExpressionRules(TypeRules, ABC):
             elif open_betweens and self.take("AND"):
                 open_betweens -= 1
                 parts.append(words("AND"))
+            elif self.engine.is_duckdb and self.take("COLLATE PG_CATALOG . DEFAULT"):  # psql's; DuckDB lacks the name
+                continue
             elif self.take("COLLATE"):
                 parts += [words("COLLATE"), self._dotted_name()]
                 continue
