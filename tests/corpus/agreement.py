@@ -40,7 +40,8 @@ def _ties(twin, sql, parameters, width):
     def sorted_by_all(direction):
         keys = ", ".join(f"{place} {direction}" for place in range(1, width + 1))
         answer = ask(twin, f"{unlimited} {keys}", parameters)
-        assert answer.sqlstate is None, f"the rows differ, and their ties cannot be found: {answer.message}"
+        if answer.sqlstate:
+            raise RuntimeError(f"the rows differ, and their ties cannot be found: {answer.message}")
         return answer.rows
 
     run, upwards_only, downwards_only = [], _Bag(), _Bag()
