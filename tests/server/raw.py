@@ -122,8 +122,7 @@ class Client:
         """None once the server has closed the connection."""
         if len(header := self.take(5)) < 5:
             return None
-        kind = chr(header[0])
-        return kind, _DECODERS.get(kind, bytes)(self.take(int.from_bytes(header[1:]) - 4))
+        return decoded(chr(header[0]), self.take(int.from_bytes(header[1:]) - 4))
 
     def until(self, last):
         answers = []
@@ -160,6 +159,10 @@ class Client:
             assert chunk, tail
             tail = (tail + chunk[-300:])[-300:]
         return tail
+
+
+def decoded(kind, body):
+    return kind, _DECODERS.get(kind, bytes)(body)
 
 
 def rows(answers):

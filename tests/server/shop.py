@@ -1,12 +1,16 @@
 """A small shop, held alike by a PostgreSQL source and a DuckDB source, under one policy."""
 
+import json
 import secrets
 import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 
 import duckdb
+import psycopg
+import pytest
 
 from govern.audit.search import Filters, search
 from govern.config import load_config
@@ -90,15 +94,24 @@ class Shop(Project):
     def client(self, user, source, **parameters):
         return Client(self.port).logged_in(PASSWORD, user=user, database=source, **parameters)
 
+    def running(self):
+        """The statements that PostgreSQL is working on for Govern."""
+        active = (
+            "SELECT pid FROM pg_stat_activity WHERE datname = %s AND state = 'active' AND query ~ 'generate_series'"
+        )
+        with self.server.connect("postgres") as admin:
+            return column(admin, active, [self.database])
+
     def records(self, **filters):
         with open_state(load_config(self.folder)) as state:
             return list(search(state, Filters(**filters), 100_000))
 
     @contextmanager
-    def audited(self):
+    def audited(self, at_least=0):
         """Gives a list that, after the block, holds the records of the statements that began in it."""
         since, found = datetime.now(UTC), []
         yield found
+        eventually(lambda: not at_least or len(self.records(since=since)) >= at_least)
         # Records are written in order, so once this one is there, none is outstanding.
         with self.connect("mark", "postgres") as connection:
             connection.execute("SELECT 1")
@@ -108,3 +121,17 @@ class Shop(Project):
 
 def column(connection, sql, parameters=None, **options):
     return [row[0] for row in connection.execute(sql, parameters, **options)]
+
+
+def failure(connection, sql, parameters=None, **options):
+    with pytest.raises(psycopg.Error) as raised:
+        connection.execute(sql, parameters, **options)
+    return raised.value.diag
+
+
+def health(project):
+    """The HTTP status, and the report."""
+    with closing(HTTPConnection("127.0.0.1", project.http_port)) as http:
+        http.request("GET", "/healthz")
+        response = http.getresponse()
+        return response.status, json.load(response)
