@@ -122,7 +122,7 @@ class ExpressionRules(TypeRules, ABC):
             symbol = self._curr.text if self._curr.token_type == TokenType.OPERATOR else self.fail()
             self._advance()
             self.expect(")")
-            return Symbol(this=f"OPERATOR({schema}{symbol})")
+            return Symbol(this=symbol if self.engine.is_duckdb and symbol == "~" else f"OPERATOR({schema}{symbol})")
         return None
 
     def _prefixed(self) -> list[exp.Expr]:
