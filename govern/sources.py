@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import secrets
 
-from govern.config import Config, DuckDBSource
+from govern.config import Config
+from govern.config.sources import DuckDBSource
 from govern.errors import GovernError
 from proxy.catalog import Catalog
 from proxy.engines import Engine

@@ -82,7 +82,7 @@ def test_a_variable_is_read_only_when_its_value_is_needed(load, monkeypatch):
         ("sources: {a.b: {type: duckdb, path: x}}", "holds a dot"),
         ("sources: {a: {type: duckdb, path: x}, A: {type: duckdb, path: y}}", "cannot tell the source 'A' from 'a'"),
         ("sources: {a: {type: postgresql}}", "did you mean 'postgres'?"),
-        *[(f"sources: {{a: {{type: {kind}}}}}", "not supported") for kind in ("iceberg", "delta", "files", "trino")],
+        *[(f"sources: {{a: {{type: {kind}}}}}", "not supported") for kind in ("iceberg", "delta", "trino")],
         ("sources: {a: {type: duckdb}}", "key 'path' is missing"),
         ("sources: {a: {type: duckdb, path: x, functions: ['f()']}}", "name or schema.name"),
         (f"sources: {{a: '{URL}'}}", "needs a 'type'"),
