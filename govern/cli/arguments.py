@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, dest=argparse.SUPPRESS, help="show the version")
     _add_project(parser, Path())
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for add in (_add_demo, _add_serve, _add_passwd, _add_query, _add_explain, _add_check, _add_audit):
+    for add in (_add_demo, _add_serve, _add_passwd, _add_query, _add_explain, _add_load, _add_check, _add_audit):
         add(commands)
     return parser
 
@@ -81,6 +81,26 @@ def _add_query(commands: _Commands) -> None:
 def _add_explain(commands: _Commands) -> None:
     example = "explain --as ana 'SELECT email FROM customer'"
     _add_statement(_command(commands, "explain", "show the rewritten SQL, and the rule behind each decision", example))
+
+
+def _add_load(commands: _Commands) -> None:
+    examples = "load archive.cold.people people.csv", "load shop.main.sale sales.csv.gz --date-format %d.%m.%Y"
+    load = _command(commands, "load", "protect a file's rows and add them to a table, all or nothing", *examples)
+    load.add_argument("table", metavar="TABLE", help="source.schema.table, which is created if need be")
+    load.add_argument("file", type=Path, metavar="FILE", help="CSV, Parquet or JSON Lines, plain or in gzip")
+    load.add_argument("--file-format", choices=("csv", "parquet", "jsonl"), help="(default: by the file's extension)")
+    load.add_argument("--type", action="append", default=[], metavar="COLUMN=TYPE", help="a new column's type")
+    text = load.add_argument_group("CSV and JSON Lines")
+    text.add_argument("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: %(default)s)")
+    text.add_argument("--skip-rows", type=int, default=0, metavar="N", help="rows to leave out at the top")
+    text.add_argument("--null", action="append", default=[], metavar="TEXT", help="a text that means NULL, such as N/A")
+    text.add_argument("--date-format", action="append", default=[], metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    text.add_argument("--time-zone", metavar="ZONE", help="the zone of times that state none, such as UTC")
+    csv = load.add_argument_group("CSV")
+    csv.add_argument("--delimiter", metavar="CHARACTER", help="or `tab` (default: the header's , ; | or tab)")
+    csv.add_argument("--decimal-mark", choices=(".", ","), metavar="MARK", help=". or , and thousands may be grouped")
+    csv.add_argument("--columns", metavar="A,B,C", help="the columns' names, for a file with no header")
+    _add_format(load)
 
 
 def _add_check(commands: _Commands) -> None:
