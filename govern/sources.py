@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 
 from govern.config import Config
-from govern.config.sources import DuckDBSource
+from govern.config.sources import DuckDBSource, FilesSource
 from govern.errors import GovernError
 from proxy.catalog import Catalog
 from proxy.engines import Engine
@@ -16,10 +16,11 @@ from proxy.errors import SqlError
 
 def open_engine(config: Config, name: str, hash_key: bytes) -> Engine:
     source = config.sources[name]
-    if isinstance(source, DuckDBSource):
-        from proxy.engines.duckdb import DuckDBEngine  # with Arrow, most of a second
+    if isinstance(source, DuckDBSource | FilesSource):
+        from proxy.engines.duckdb import DatabaseFile, DuckDBEngine, ParquetFolder  # with Arrow, most of a second
 
-        return DuckDBEngine(source.path, hash_key)
+        store = DatabaseFile(source.path) if isinstance(source, DuckDBSource) else ParquetFolder(source.path, name)
+        return DuckDBEngine(store, hash_key)
     try:
         return PostgresEngine(parse_url(source.url.get_secret_value(), config.folder), hash_key)
     except ValueError as error:

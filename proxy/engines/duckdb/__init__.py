@@ -1,5 +1,7 @@
-"""The embedded DuckDB, which serves one database file read-only."""
+"""The embedded DuckDB, which serves a database file or a folder of Parquet files, read-only."""
 
+from proxy.engines.duckdb.database_file import DatabaseFile
 from proxy.engines.duckdb.engine import DuckDBEngine
+from proxy.engines.duckdb.parquet_folder import ParquetFolder
 
-__all__ = ["DuckDBEngine"]
+__all__ = ["DatabaseFile", "DuckDBEngine", "ParquetFolder"]

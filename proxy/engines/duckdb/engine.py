@@ -1,21 +1,21 @@
-"""The Engine protocol over one DuckDB file."""
+"""The Engine protocol over one store."""
 
 from __future__ import annotations
 
-from pathlib import Path
 from weakref import WeakSet
 
 from proxy.catalog import Catalog
 from proxy.engines import Connection
 from proxy.engines.duckdb.connection import DuckDBConnection
 from proxy.engines.duckdb.source import Source
+from proxy.engines.duckdb.store import Store
 
 
 class DuckDBEngine:
     dialect = "duckdb"
 
-    def __init__(self, path: Path, hash_key: bytes) -> None:
-        self._source = Source(path, hash_key)
+    def __init__(self, store: Store, hash_key: bytes) -> None:
+        self._source = Source(store, hash_key)
         self._connections: WeakSet[DuckDBConnection] = WeakSet()
 
     async def catalog(self, names: frozenset[str] | None = None) -> Catalog:

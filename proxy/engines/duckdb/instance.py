@@ -1,20 +1,19 @@
-"""A private, locked-down DuckDB instance with the database file attached. Every call here blocks."""
+"""A private, locked-down DuckDB instance with a store attached. Every call here blocks."""
 
 from __future__ import annotations
 
 import tempfile
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 import duckdb
 
 from proxy.engines.duckdb.quoting import identifier, string
+from proxy.engines.duckdb.store import Stamp, Store
 from proxy.engines.hash_key import pads
 
-_RESERVED_NAMES = ("main", "system", "temp")
 _NO_EXTENSIONS = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
-_CONFINEMENT = """
+_SETTINGS = """
     SET GLOBAL python_enable_replacements = false;
     SET GLOBAL Calendar = 'gregorian';
     SET GLOBAL errors_as_json = true;
@@ -22,16 +21,12 @@ _CONFINEMENT = """
     SET GLOBAL arrow_large_buffer_size = true;
     SET GLOBAL catalog_error_max_schemas = 0;
     SET GLOBAL allow_persistent_secrets = false;
+"""
+_CONFINEMENT = """
     SET GLOBAL enable_external_access = false;
     SET GLOBAL allowed_configs = ['TimeZone', 'enable_progress_bar'];
     SET GLOBAL lock_configuration = true;
 """
-
-
-def database_name(path: Path) -> str:
-    """The name that DuckDB gives to a file that it opens."""
-    stem = path.name.lstrip(".").partition(".")[0]
-    return f"{stem}_db" if stem.lower() in _RESERVED_NAMES else stem
 
 
 def blank_instance() -> duckdb.DuckDBPyConnection:
@@ -39,10 +34,10 @@ def blank_instance() -> duckdb.DuckDBPyConnection:
 
 
 class Instance:
-    def __init__(self, path: Path, hash_key: bytes) -> None:
-        self.database = database_name(path)
+    def __init__(self, store: Store, stamp: Stamp, hash_key: bytes) -> None:
+        self.store = store
         # Unqualified names resolve in this catalog, so a name that the rewriter did not bind finds nothing.
-        self._empty = identifier(f"{self.database}_empty")
+        self._empty = identifier(f"{store.database}_empty")
         self._pads = pads(hash_key)
         self._closing = threading.Lock()  # a session may close its connection just as the instance closes them all
         self._spill = tempfile.TemporaryDirectory(prefix="govern-duckdb-")
@@ -53,9 +48,10 @@ class Instance:
                 ATTACH ':memory:' AS {self._empty};
                 USE {self._empty};
                 DETACH memory;
-                ATTACH {string(str(path))} AS {identifier(self.database)} (TYPE duckdb, READ_ONLY);
-                {_CONFINEMENT}
+                {_SETTINGS}
             """)
+            store.attach(self._root, stamp)
+            self._root.execute(_CONFINEMENT)
         except BaseException:
             self.close()
             raise
@@ -75,6 +71,6 @@ class Instance:
         """Detaches first, since a relation in some traceback could keep the instance alive, and the file locked."""
         with self._closing:
             with suppress(duckdb.Error):
-                self._root.execute(f"DETACH {identifier(self.database)}")
+                self._root.execute(f"DETACH {identifier(self.store.database)}")
             self._root.close()
         self._spill.cleanup()

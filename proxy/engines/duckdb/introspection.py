@@ -1,4 +1,4 @@
-"""Reads the catalog of the attached file."""
+"""Reads the catalog of the attached store."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 
 from proxy.catalog import Catalog, Column, Kind, Table, TableName
 from proxy.engines.duckdb.quoting import identifier, string
+from proxy.engines.duckdb.store import Store
 
 _KINDS = {
     "VARCHAR": Kind.TEXT,
@@ -32,13 +33,15 @@ _IN_FILE = """database_name = $1
 _IN_SYSTEM = "database_name = $1 AND schema_name IN ('information_schema', 'pg_catalog')"
 
 
-def read_catalog(handle: DuckDBPyConnection, database: str, previous: Catalog | None) -> Catalog:
+def read_catalog(handle: DuckDBPyConnection, store: Store, previous: Catalog | None) -> Catalog:
     """Gives `previous` itself if nothing differs, and takes from it what belongs to DuckDB rather than the file."""
+    database = store.database
+    tables = _tables(handle, store.database) if store.is_one_file else _scans(handle, store.database)
     macros, aggregates = _functions(handle, database)
     types = f"SELECT type_name, schema_name FROM duckdb_types() WHERE {_IN_FILE} AND NOT internal"
     catalog = Catalog(
         database=database,
-        tables={table.name: table for table in _tables(handle, database)},
+        tables={table.name: table for table in tables},
         search_path=("main",),
         system_tables=previous.system_tables if previous else _system_tables(handle, database),
         functions=macros,
@@ -66,6 +69,11 @@ def _tables(handle: DuckDBPyConnection, database: str) -> Iterable[Table]:
         view = TableName(schema, name)
         columns = _bound_columns(handle, identifier(database, schema, name)) or stored.get(view, ())
         yield Table(view, columns, definition=_view_query(sql))
+
+
+def _scans(handle: DuckDBPyConnection, database: str) -> Iterable[Table]:
+    """Views that a store made over its files are base tables to the rewriter, which never sees their definitions."""
+    return (Table(name, columns) for name, columns in _stored_columns(handle, _IN_FILE, database).items())
 
 
 def _system_tables(handle: DuckDBPyConnection, database: str) -> dict[TableName, Table]:

@@ -148,7 +148,7 @@ class Runner:
                 self.snapshot.invalid = True
                 _log.error("DuckDB failed (%s); the next statement gets a new instance", type(error).__name__)
             self._finish()
-            raise failure from None
+            raise self.snapshot.instance.store.for_caller(failure) from None
 
 
 def _known(declared: tuple[int, ...], count: int) -> tuple[int, ...]:

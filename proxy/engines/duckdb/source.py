@@ -1,35 +1,32 @@
-"""The database file: opened on demand, opened again when it changes, and released when idle."""
+"""A store: opened on demand, opened again when it changes, and released for writers."""
 
 from __future__ import annotations
 
 import asyncio
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import duckdb
 
 from proxy.catalog import Catalog
 from proxy.engines.duckdb.instance import Instance
 from proxy.engines.duckdb.introspection import read_catalog
+from proxy.engines.duckdb.store import Busy, Stamp, Store
 from proxy.errors import IO_ERROR, SHUTTING_DOWN, SqlError
 
 IDLE_SECONDS = 1.0
 WRITER_WAIT_SECONDS = 5.0
 _RETRY_SECONDS = 0.05
 
-_Stamp = tuple[tuple[int, ...] | None, ...]
-
 
 @dataclass(eq=False)
 class Snapshot:
-    """One state of the file. It stays open for its users after the file has been replaced."""
+    """One state of the store. It stays open for its users after the store has changed."""
 
     instance: Instance
     catalog: Catalog
-    stamp: _Stamp
+    stamp: Stamp
     users: int = 0
     idle_since: float = 0.0
     invalid: bool = False  # DuckDB refuses all work after a fatal error
@@ -38,9 +35,8 @@ class Snapshot:
 class Source:
     """Called on the event loop only."""
 
-    def __init__(self, path: Path, hash_key: bytes) -> None:
-        self._path = path.absolute()
-        self._files = (str(self._path), f"{self._path}.wal")
+    def __init__(self, store: Store, hash_key: bytes) -> None:
+        self._store = store
         self._hash_key = hash_key
         self._latest: Snapshot | None = None
         self._open: set[Snapshot] = set()
@@ -51,12 +47,13 @@ class Source:
         self._thread = ThreadPoolExecutor(1, "duckdb-file")
 
     async def catalog(self) -> Catalog:
-        if self._latest and self._latest.stamp == self._stamp():
+        stamp = await self._stamp()
+        if self._latest and self._latest.stamp == stamp:
             return self._latest.catalog
         return (await self._current()).catalog
 
     async def acquire(self) -> Snapshot:
-        """The file as it is now, held open until `release`."""
+        """The store as it is now, held open until `release`."""
         expected = self._latest
         snapshot = await self._current()
         # A statement was rewritten for the catalog given out before; under another it might read what it must not.
@@ -83,17 +80,25 @@ class Source:
             self._thread.submit(self._open.pop().instance.close)
         await asyncio.to_thread(self._thread.shutdown)
 
-    def _stamp(self) -> _Stamp:
-        return tuple(map(_file_state, self._files))
+    async def _stamp(self) -> Stamp:
+        return self._store.stamp() if self._store.is_one_file else await asyncio.to_thread(self._store.stamp)
 
     async def _current(self) -> Snapshot:
+        stale = self._opening  # it may have looked at the store before this call
+        stamp = await self._stamp()
         while not self._closed:
+            if self._store.is_wanted():
+                self._close_idle()
+                await asyncio.sleep(_RETRY_SECONDS)
+                continue
             latest = self._latest
-            if latest and latest in self._open and not latest.invalid and latest.stamp == self._stamp():
+            if latest and latest in self._open and not latest.invalid and latest.stamp == stamp:
                 return latest
-            if not self._opening:
-                self._opening = asyncio.create_task(self._reopen())
-            await asyncio.shield(self._opening)
+            opening = self._opening = self._opening or asyncio.create_task(self._reopen())
+            opened = await asyncio.shield(opening)
+            # Looking again would never end while some program keeps writing a file.
+            if opening is not stale:
+                stamp = opened.stamp
         raise SqlError(SHUTTING_DOWN, "the server is shutting down")
 
     async def _reopen(self) -> Snapshot:
@@ -117,35 +122,37 @@ class Source:
 
     def _try_open(self) -> Snapshot | None:
         """Runs on the thread. None means that a writer is at work."""
-        stamp = self._stamp()
-        if stamp[0] is None:
-            raise SqlError("58P01", "the database file does not exist")
+        stamp = self._store.stamp()
         try:
-            instance = Instance(self._path, self._hash_key)
-        except (duckdb.Error, OSError) as error:
-            if "Could not set lock" in str(error) or "file handle conflict" in str(error):
-                return None
-            raise SqlError(IO_ERROR, "the database file cannot be read, or is not a DuckDB database") from None
+            instance = Instance(self._store, stamp, self._hash_key)
+        except Busy:
+            return None
+        except (duckdb.Error, OSError):
+            raise SqlError(IO_ERROR, "DuckDB could not open the source") from None
         try:
             return Snapshot(instance, self._catalog_of(instance, stamp), stamp, idle_since=time.monotonic())
         except BaseException:
             instance.close()
             raise
 
-    def _catalog_of(self, instance: Instance, stamp: _Stamp) -> Catalog:
+    def _catalog_of(self, instance: Instance, stamp: Stamp) -> Catalog:
         latest = self._latest
         if latest and latest.stamp == stamp:
             return latest.catalog
         try:
             with instance.connect("UTC") as handle:
-                return read_catalog(handle, instance.database, latest.catalog if latest else None)
+                return read_catalog(handle, self._store, latest.catalog if latest else None)
         except duckdb.Error:
-            raise SqlError(IO_ERROR, "the catalog of the database file cannot be read") from None
+            raise SqlError(IO_ERROR, "the catalog of the source cannot be read") from None
 
     def _close_idle(self) -> None:
         for snapshot in [snapshot for snapshot in self._open if not snapshot.users]:
             left = snapshot.idle_since + IDLE_SECONDS - time.monotonic()
-            if left <= 0 or snapshot.invalid or snapshot is not self._latest:
+            if snapshot.invalid or snapshot is not self._latest or self._store.is_wanted():
+                self._close(snapshot)
+            elif not self._store.is_one_file:
+                continue
+            elif left <= 0:
                 self._close(snapshot)
             elif not self._idle_timer and not self._closed:
                 self._idle_timer = asyncio.get_running_loop().call_later(left, self._on_idle_timer)
@@ -157,11 +164,3 @@ class Source:
     def _close(self, snapshot: Snapshot) -> None:
         self._open.remove(snapshot)
         self._thread.submit(snapshot.instance.close)
-
-
-def _file_state(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (this runs before every statement, and pathlib doubles its cost)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

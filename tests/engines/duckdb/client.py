@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 from proxy.engines import Query
-from proxy.engines.duckdb import DuckDBEngine
+from proxy.engines.duckdb import DatabaseFile, DuckDBEngine
 from proxy.errors import SqlError
 from proxy.wire.backend import read_fields
 from proxy.wire.framing import Reader
@@ -47,7 +47,7 @@ def create(path, sql=""):
 
 @asynccontextmanager
 async def connected(path):
-    engine = DuckDBEngine(path, KEY)
+    engine = DuckDBEngine(DatabaseFile(path), KEY)
     try:
         yield engine, await engine.connect()
     finally:
