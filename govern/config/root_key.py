@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import TypeAdapter, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from govern.config.settings import Setting, check_path, setting
 from govern.policy.shape import Shape, Unfit
 
 
 def _check_address(text: str) -> None:
-    if not text.startswith(("https://", "http://")):
+    # Errors quote the address, so it may not hold a password.
+    if not re.fullmatch(r"https?://[^\s@?#/][^\s@?#]*", text):
         raise Unfit("expected Vault's address", "write it as https://host:8200")
+
+
+def _check_name(text: str) -> None:
+    if not re.fullmatch(r"\w([\w.-]*\w)?", text, re.ASCII):
+        raise Unfit("expected the name of a Transit key", "use letters, digits and _, with - or . between them")
 
 
 class KeyFile(Shape):
@@ -23,7 +30,7 @@ class KeyFile(Shape):
 class TransitKey(Shape):
     type: Literal["transit"]
     url: Annotated[Setting, setting("url", _check_address)]
-    key: Annotated[Setting, setting("key")]
+    key: Annotated[Setting, setting("key", _check_name)]
     mount: str = "transit"
     namespace: Annotated[Setting | None, setting("namespace")] = None
     token: Annotated[Setting | None, setting("token")] = None
@@ -33,6 +40,7 @@ class TransitKey(Shape):
     ca_file: Annotated[Setting | None, setting("ca_file", check_path)] = None
     cert_file: Annotated[Setting | None, setting("cert_file", check_path)] = None
     key_file: Annotated[Setting | None, setting("key_file", check_path)] = None
+    retry_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
 
     @model_validator(mode="after")
     def _logs_in_one_way(self) -> Self:
