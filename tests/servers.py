@@ -28,15 +28,19 @@ PATIENCE = 60
 
 
 def postgres_bin(major):
-    """The folder of that version's programs, which are fetched on first use."""
+    return fetched_bin("postgresql", major, "postgres")
+
+
+def fetched_bin(package, major, program):
+    """The folder of that version's programs, which are fetched from conda-forge on first use."""
     cache = own_folder(CACHE)
-    prefix = cache / f"postgresql-{major}"
+    prefix = cache / f"{package}-{major}"
     complete = prefix / ".complete"
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (complete.exists() and (prefix / "bin" / "postgres").exists()):
+        if not (complete.exists() and (prefix / "bin" / program).exists()):
             shutil.rmtree(prefix, ignore_errors=True)
-            _install(f"postgresql {major}.*", prefix)
+            _install(f"{package} {major}.*", prefix)
             complete.touch()
     return prefix / "bin"
 
