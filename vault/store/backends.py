@@ -1,0 +1,84 @@
+"""What differs between SQLite and PostgreSQL: how a batch is passed, and how deleted rows leave the files."""
+
+from __future__ import annotations
+
+import time
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+from vault.errors import VaultError
+from vault.store.schema import holdings, keys
+
+_PURGE_SECONDS = 5
+
+
+class Backend(Protocol):
+    """A batch is one JSON array in each direction, so that no driver's cost for each row counts."""
+
+    items: str  # SQL for a table with one `value` for each item of the array in the only parameter
+    gathered: str  # SQL for the array of `{}` for each of those items, in order
+    snapshot: str  # makes all that follows read one state
+
+    def tune(self, connection: Connection) -> None: ...
+
+    def harden(self, connection: Connection) -> None:
+        """Follows the making of the tables."""
+
+    def purge(self, connection: Connection) -> None:
+        """Rewrites the files without their deleted rows, or raises and says what is in the way."""
+
+
+class Sqlite:
+    items = "json_each(?)"
+    gathered = "json_group_array({})"
+    snapshot = "BEGIN"
+
+    def tune(self, connection: Connection) -> None:
+        if not connection.info.get("tuned"):
+            # Digests and tokens are random, so each batch touches pages all over their indexes.
+            for pragma in ("secure_delete = ON", "cache_size = -131072", "wal_autocheckpoint = 16384"):
+                connection.exec_driver_sql(f"PRAGMA {pragma}").close()
+            connection.info["tuned"] = True
+
+    def harden(self, connection: Connection) -> None:
+        """It keeps no samples of its rows."""
+
+    def purge(self, connection: Connection) -> None:
+        connection.exec_driver_sql("VACUUM")  # secure_delete misses the copies that moving a row leaves in a page
+        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+            raise VaultError("another process is still reading an older state of the store")
+
+
+class Postgres:
+    items = "json_array_elements_text(CAST(%s AS json)) WITH ORDINALITY AS item(value, place)"
+    gathered = "CAST(json_agg({} ORDER BY place) AS text)"
+    snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+
+    def tune(self, connection: Connection) -> None:
+        """With no statistics, the planner would scan a table once for every item."""
+        connection.exec_driver_sql("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
+
+    def harden(self, connection: Connection) -> None:
+        """Statistics would keep samples of the rows after they are shredded."""
+        for table in (keys, holdings):
+            changes = ", ".join(f"ALTER {column.name} SET STATISTICS 0" for column in table.columns)
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} {changes}")
+
+    def purge(self, connection: Connection) -> None:
+        """VACUUM says nothing when it keeps a row for an old transaction, or skips a table of another owner. Its
+        horizon shows both."""
+        connection = connection.execution_options(isolation_level="AUTOCOMMIT")
+        deleted_before = connection.exec_driver_sql("SELECT CAST(xid(pg_current_xact_id()) AS text)").scalar_one()
+        is_clean = f"""SELECT bool_and(age(relfrozenxid) < age(CAST(%s AS xid))) FROM pg_class
+            WHERE oid IN (CAST('{keys.name}' AS regclass), CAST('{holdings.name}' AS regclass))"""
+        deadline = time.monotonic() + _PURGE_SECONDS
+        while time.monotonic() < deadline:
+            connection.exec_driver_sql(f"VACUUM FULL {keys.name}, {holdings.name}")
+            if connection.exec_driver_sql(is_clean, (deleted_before,)).scalar():
+                return
+            time.sleep(0.5)
+        raise VaultError("an older transaction or a replication slot still needs the rows, or another role owns them")
+
+
+BACKENDS: dict[str, Backend] = {"sqlite": Sqlite(), "postgresql": Postgres()}
