@@ -84,8 +84,6 @@ class TransitServer:
         self.token = self._adapter.token = made["root_token"]
         self._unseal_key = made["keys"][0]
         self.unseal()
-        self.write("sys/mounts/transit", type="transit")
-        self.write("sys/auth/approle", type="approle")
 
 
 def wait_until(condition):
@@ -111,7 +109,7 @@ def self_signed(folder, name):
 
 
 @contextmanager
-def running_transit(folder):
+def running_transit(folder, *, mounts=True):
     server = TransitServer(folder)
     configuration, log = folder / "vault.json", folder / "vault.log"
     configuration.write_text(json.dumps(server.configuration()))
@@ -123,6 +121,9 @@ def running_transit(folder):
             if process.poll() is not None:
                 raise RuntimeError(f"Vault did not start:\n{log.read_text()}")
             server.initialize()
+            if mounts:
+                server.write("sys/mounts/transit", type="transit")
+                server.write("sys/auth/approle", type="approle")
             yield server
         finally:
             process.kill()
