@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
 from govern.errors import GovernError
-from govern.policy import NO_HISTORY, Caller, ColumnHistory, Policies, decide, misfits
+from govern.policy import NO_HISTORY, Caller, ColumnHistory, Policies, decide, misfits, sees_clear
 from govern.policy.live import LivePolicies
 from govern.state import State
 from proxy.access import TableAccess
@@ -40,6 +40,9 @@ class _Clearance:
             history = self.histories.get(table.name, NO_HISTORY)
             self._decided[table.name] = decide(self.caller, self.source, table, self.policies, self.today, history)
         return self._decided[table.name]
+
+    def may_tokenize(self, tag: str) -> bool:
+        return sees_clear(self.caller, tag, self.policies, self.today)
 
 
 class PolicyAuthority:

@@ -1,4 +1,4 @@
-"""Puts a project's parts together: its sources, its policies, its state and its audit log."""
+"""Puts a project's parts together: its sources, its policies, its state, its audit log and its vault."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from govern.audit import AuditLog
 from govern.authority import PolicyAuthority
 from govern.config import Config
 from govern.policy.live import LivePolicies
+from govern.project_vault import ProjectVault
+from govern.revealer import VaultRevealer
 from govern.sources import open_engine
 from govern.state import State, open_state
 from proxy.gateway import Gateway, Source
@@ -21,19 +23,21 @@ class Runtime:
     authority: PolicyAuthority
     state: State
     audit: AuditLog
+    policies: LivePolicies
+    vault: ProjectVault
 
 
 @asynccontextmanager
 async def open_runtime(config: Config, sources: Iterable[str]) -> AsyncIterator[Runtime]:
     policies = LivePolicies(config.policies, config.folder, config.sources)
-    with open_state(config) as state, AuditLog(state) as audit:
+    with open_state(config) as state, AuditLog(state) as audit, ProjectVault(config, state) as vault:
         hash_key, authority = state.key("hash"), PolicyAuthority(policies, state)
         opened = [
             Source(name, open_engine(config, name, hash_key), frozenset(config.sources[name].functions))
             for name in sources
         ]
-        gateway = Gateway(opened, authority, audit)
+        gateway = Gateway(opened, authority, audit, VaultRevealer(vault, state, policies))
         try:
-            yield Runtime(gateway, authority, state, audit)
+            yield Runtime(gateway, authority, state, audit, policies, vault)
         finally:
             await gateway.close()

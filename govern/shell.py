@@ -61,7 +61,7 @@ async def shell_session(
     runtime: Runtime, source: str, user: str, purpose: str | None, sql: str
 ) -> AsyncIterator[Session]:
     """`sql` is what the session is for, and what its errors are placed in."""
-    session = Session(runtime.gateway, runtime.gateway.sources[source], user, f"shell:{_operator()}")
+    session = Session(runtime.gateway, runtime.gateway.sources[source], user, f"shell:{operator()}")
     try:
         await session.start({PURPOSE: purpose} if purpose else {})
         yield session
@@ -82,7 +82,7 @@ async def query(runtime: Runtime, source: str, user: str, purpose: str | None, s
     return Result([field.name for field in collected.fields], texts, [field.type for field in collected.fields])
 
 
-def _operator() -> str:
+def operator() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

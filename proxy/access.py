@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from proxy.catalog import Catalog, Kind, Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Scalar: TypeAlias = str | int | float | bool | date | None
 Value: TypeAlias = Scalar | tuple[Scalar, ...]
@@ -34,13 +38,14 @@ class MaskKind(StrEnum):
     SQL = "sql"
     NULLIFY = "nullify"
     DENY = "deny"
+    STORED = "stored"  # the value if it matches a pattern, and otherwise NULL
 
     def fits(self, kind: Kind) -> bool:
         return kind in _FITTING.get(self, tuple(Kind))
 
 
 _FITTING = {
-    **dict.fromkeys((MaskKind.REDACT, MaskKind.EMAIL, MaskKind.LAST4, MaskKind.HASH), (Kind.TEXT,)),
+    **dict.fromkeys((MaskKind.REDACT, MaskKind.EMAIL, MaskKind.LAST4, MaskKind.HASH, MaskKind.STORED), (Kind.TEXT,)),
     MaskKind.YEAR: (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ),
     MaskKind.BUCKET: (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT),
 }
@@ -51,6 +56,7 @@ class Mask:
     kind: MaskKind
     size: Decimal | None = None  # of a bucket
     snippet: Snippet | None = None  # of an SQL mask
+    pattern: str | None = None  # of what counts as stored
 
     def __str__(self) -> str:
         return f"bucket {self.size}" if self.kind is MaskKind.BUCKET else self.kind.value
@@ -63,11 +69,22 @@ class Reason:
 
 
 @dataclass(frozen=True, slots=True)
+class Protected:
+    """A column that holds tokens or ciphertext. Where its mask is `clear`, the caller may have them revealed."""
+
+    table: str  # source.schema.table
+    name: str
+    tag: str
+    is_token: bool  # and so the same for the same value
+
+
+@dataclass(frozen=True, slots=True)
 class ColumnAccess:
     name: str
     mask: Mask
     tags: tuple[str, ...] = ()  # opaque here: only handed on to the audit record
     reasons: tuple[Reason, ...] = ()
+    protected: Protected | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +109,20 @@ class Clearance(Protocol):
     def policy_version(self) -> str: ...
 
     def access(self, table: Table) -> TableAccess: ...
+
+    def may_tokenize(self, tag: str) -> bool: ...
+
+
+class Revealer(Protocol):
+    """Whoever keeps the values behind tokens and ciphertext. Every method blocks, and raises only VaultFailure."""
+
+    def token(self, tag: str, value: str) -> str | None:
+        """The value's token, if it has one."""
+
+    def clear_type(self, column: Protected) -> pa.DataType: ...
+
+    def reveal(self, column: Protected, stored: Sequence[str | None], kind: pa.DataType) -> pa.Array:
+        """In order, with NULL for what is erased or unknown."""
 
 
 class Authority(Protocol):

@@ -68,5 +68,9 @@ class StaleStatement(SqlError):
         super().__init__(NOT_SUPPORTED, "cached plan must not change result type", hint="Prepare it again.")
 
 
+class VaultFailure(SqlError):
+    """It is not the engine's, and quotes no value, so it reaches the caller as it is."""
+
+
 class Refusal(SqlError):
     """Govern itself declined the statement; the engine never saw it."""

@@ -17,6 +17,7 @@ class Footprint:
     tags: tuple[str, ...] = ()
     masks: tuple[tuple[str, str], ...] = ()  # (column, mask) of each column that is not read in clear
     filtered: tuple[str, ...] = ()  # the tables that a row filter applied to
+    revealed: tuple[str, ...] = ()  # the columns that were detokenized
 
 
 class Event(NamedTuple):

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from proxy.access import Authority, Clearance
+from proxy.access import Authority, Clearance, Revealer
 from proxy.catalog import Catalog
 from proxy.engines import Engine
 from proxy.errors import TOO_LARGE, Refusal
@@ -48,9 +48,9 @@ class Source:
 
 
 class Gateway:
-    def __init__(self, sources: Iterable[Source], authority: Authority, recorder: Recorder) -> None:
+    def __init__(self, sources: Iterable[Source], authority: Authority, recorder: Recorder, revealer: Revealer) -> None:
         self.sources = {source.name: source for source in sources}
-        self.authority, self.recorder = authority, recorder
+        self.authority, self.recorder, self.revealer = authority, recorder, revealer
         self._updating = asyncio.Lock()
         self._contexts: WeakValueDictionary[tuple[object, ...], Context] = WeakValueDictionary()
         self._scripts = LRUCache[tuple[Dialect, str], tuple[int, tuple[Statement, ...]]](

@@ -38,6 +38,7 @@ def footprint_body(footprint: Footprint) -> str:
         "tags": footprint.tags,
         "masks": footprint.masks,
         "filtered": footprint.filtered,
+        "revealed": footprint.revealed,
         "policy_version": footprint.policy_version,
     }
     return json.dumps(fields, separators=(",", ":"))

@@ -11,6 +11,7 @@ from importlib import import_module
 
 from govern.cli.arguments import parse
 from govern.errors import GovernError
+from vault.errors import VaultError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,6 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except GovernError as error:
         print(error, file=sys.stderr)
         return error.exit_code
+    except VaultError as error:
+        print(error, file=sys.stderr)
+        return GovernError.exit_code
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:

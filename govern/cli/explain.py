@@ -42,7 +42,7 @@ async def _explain(options: argparse.Namespace) -> dict[str, Any]:
         "user": options.user,
         "purpose": options.purpose,
         "policy_version": plan.footprint.policy_version,
-        "sql": None if plan.refusal else plan.sql(script[0].literals),
+        "sql": None if plan.refusal else plan.sql(plan.without_values(script[0].literals)),
         "fenced": plan.fenced,
         "refusal": _refusal(plan),
         "tables": [_table(f"{source}.{name}", access) for name, access in plan.decisions.items()],

@@ -1,6 +1,6 @@
 """Reads policy files, and decides by them."""
 
-from govern.policy.decision import decide
+from govern.policy.decision import decide, sees_clear
 from govern.policy.files import load_policies, policy_files
 from govern.policy.fit import misfits
 from govern.policy.parsing import parse_policies
@@ -20,4 +20,5 @@ __all__ = [
     "misfits",
     "parse_policies",
     "policy_files",
+    "sees_clear",
 ]

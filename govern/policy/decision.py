@@ -9,16 +9,23 @@ from typing import Any
 
 from govern.policy.policies import Policies
 from govern.policy.precedence import CLEAR, DENY, NULLIFY, combine, mask_rules
-from govern.policy.rules import Caller, Case, Expression, covering
+from govern.policy.protection import Protection, protection_of
+from govern.policy.rules import UNCLASSIFIED, Caller, Case, Expression, branch, covering
 from govern.policy.tagging import NO_HISTORY, ColumnHistory, Layer, Tagging, tag_table
-from proxy.access import ColumnAccess, Reason, Snippet, TableAccess
-from proxy.catalog import Column, Table
+from proxy.access import ColumnAccess, Mask, MaskKind, Protected, Reason, Snippet, TableAccess
+from proxy.catalog import Column, Kind, Table
+from vault.ciphertext import CIPHERTEXT
+from vault.tokens import TOKEN
 
-__all__ = ["NO_HISTORY", "ColumnHistory", "decide"]
+__all__ = ["NO_HISTORY", "ColumnHistory", "decide", "sees_clear"]
+
+# A value that was written around Govern is not protected, so it must not come back as stored.
+_AS_STORED = Mask(MaskKind.STORED, pattern=f"^({TOKEN}|{CIPHERTEXT})$")
 
 # The caller is told these, so they name no column and no tag.
 _COLUMN_VANISHED = "its policy tags a column that it does not have; an administrator must mend the policy"
 _FILTER_UNBOUND = "a row filter needs a column that it does not have; an administrator must mend the policy"
+_FILTER_BLIND = "a row filter needs a column that is stored protected; an administrator must mend the policy"
 
 
 def decide(
@@ -26,12 +33,16 @@ def decide(
 ) -> TableAccess:
     """`today` is the date in UTC. For a view, the answer applies on top of its definition."""
     tagging = tag_table(source, table, policies.entries, history)
-    question = _Question(caller, table, tagging, policies, today)
+    question = _Question(caller, source, table, tagging, policies, today)
     tags = tuple(sorted(tagging.tags))
     granted, grant = question.grant()
     if not granted:
         return TableAccess(False, tags=tags, reasons=(grant,))
-    for complaint, faults in (_COLUMN_VANISHED, question.vanished()), (_FILTER_UNBOUND, question.unbound_filters()):
+    for complaint, faults in (
+        (_COLUMN_VANISHED, question.vanished()),
+        (_FILTER_UNBOUND, question.unbound_filters()),
+        (_FILTER_BLIND, question.blind_filters()),
+    ):
         if reasons := tuple(dict.fromkeys(faults)):
             return TableAccess(False, tags=tags, reasons=(grant, *reasons), complaint=complaint)
     filters = dict.fromkeys(question.filters())
@@ -44,9 +55,18 @@ def decide(
     )
 
 
+def sees_clear(caller: Caller, tag: str, policies: Policies, today: date) -> bool:
+    """Whether the tag is declared, and a column with it alone would have the mask `clear`."""
+    if tag not in policies.tags and tag != UNCLASSIFIED:
+        return False
+    rule = next((policies.masks[above] for above in branch(tag) if above in policies.masks), None)
+    return not rule or policies.arbiter.case_for(caller, rule, today).outcome.kind is MaskKind.CLEAR
+
+
 @dataclass(frozen=True)
 class _Question:
     caller: Caller
+    source: str
     table: Table
     tagging: Tagging
     policies: Policies
@@ -79,11 +99,18 @@ class _Question:
         mask = combine(masks)
         if mask != DENY and len(set(masks) - {CLEAR}) > 1:
             reasons.append(Reason("nullify, as different masks apply"))
+        protected = None
+        if protection := self._protection(position):
+            tag, rule = protection
+            protected = Protected(f"{self.source}.{self.table.name}", column.name, tag, rule.outcome == "token")
+            reasons.append(_because(f"stored as {'tokens' if protected.is_token else 'ciphertext'}", rule))
+            mask = mask if mask in (CLEAR, NULLIFY, DENY) else _AS_STORED
         if not mask.kind.fits(column.kind):
             place = reasons[masks.index(mask)].place
             reasons.append(Reason(f"nullify, as {mask} does not fit the type {column.type}", place))
             mask = NULLIFY
-        return ColumnAccess(column.name, mask, tuple(sorted(self.tagging.column_tags(position))), tuple(reasons))
+        tags = tuple(sorted(self.tagging.column_tags(position)))
+        return ColumnAccess(column.name, mask, tags, tuple(reasons), protected)
 
     def filters(self) -> Iterator[tuple[Snippet | None, Reason]]:
         """Each filter, or None for an exemption."""
@@ -111,6 +138,21 @@ class _Question:
                 if case.outcome:
                     text = f"the filter on '{case.tag}' needs the column '{listing.name}', which only a child table has"
                     yield Reason(text, str(case.place))
+
+    def blind_filters(self) -> Iterator[Reason]:
+        """`NOT IN` would let every token through."""
+        for position, column in enumerate(self.table.columns):
+            if self._protection(position):
+                for case in self._filter_cases(self.tagging.column_tags(position)):
+                    if case.outcome and case.outcome.uses_column:
+                        text = f"the filter on '{case.tag}' cannot read the protected column '{column.name}'"
+                        yield Reason(text, str(case.place))
+
+    def _protection(self, position: int) -> Protection | None:
+        """A column that is not text cannot hold tokens, so it holds clear values, and is masked as any other."""
+        if self.policies.protection and self.table.columns[position].kind is Kind.TEXT:
+            return protection_of(self.tagging, position, self.policies.protection)
+        return None
 
     def _filter_cases(self, tags: frozenset[str]) -> Iterator[Case[Expression | None]]:
         for tag in sorted(covering(tags)):

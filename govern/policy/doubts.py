@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from govern.errors import Mistake
 from govern.policy.outline import Outline
-from govern.policy.rules import covering
+from govern.policy.rules import branch, covering
 from govern.policy.spelling import did_you_mean, near_miss
 
 
 def doubts(outline: Outline) -> Iterator[Mistake]:
     yield from _grants_on_column_tags(outline)
+    yield from _unmasked_protection(outline)
     yield from _stray_groups(outline)
     yield from _stray_attributes(outline)
     yield from _stray_values(outline)
@@ -24,6 +25,15 @@ def _grants_on_column_tags(outline: Outline) -> Iterator[Mistake]:
         if tag in on_columns and tag not in on_tables:
             message = f"these grants do nothing, as only columns have the tag '{tag}'"
             yield place.mistake(message, "tag the table, or use the mask 'deny'")
+
+
+def _unmasked_protection(outline: Outline) -> Iterator[Mistake]:
+    for rule in outline.pairs("protection"):
+        for tag, place, method in rule.node.pairs():
+            if method.value != "clear" and outline.sections["masks"].keys().isdisjoint(branch(tag)):
+                yield place.mistake(
+                    f"no mask covers '{tag}', so every caller can detokenize it", "add one under 'masks'"
+                )
 
 
 def _stray_groups(outline: Outline) -> Iterator[Mistake]:

@@ -48,8 +48,15 @@ class Listing:
 
 class Entry:
     def __init__(
-        self, name: str, owner: str | None, tags: Iterable[str], listings: Iterable[Listing], dropped: Iterable[str]
+        self,
+        name: str,
+        owner: str | None,
+        tags: Iterable[str],
+        listings: Iterable[Listing],
+        dropped: Iterable[str],
+        subject: str | None,
     ) -> None:
+        self.subject = subject  # the column that names a row's subject, where several could
         self.dropped = frozenset(column.casefold() for column in dropped)
         self.name = name
         self.owner = owner

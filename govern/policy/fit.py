@@ -7,15 +7,16 @@ from collections.abc import Iterator, Mapping
 from govern.errors import Mistake, in_file_order
 from govern.policy.policies import Policies
 from govern.policy.precedence import mask_rules
+from govern.policy.protection import protection_of
 from govern.policy.spelling import suggest
 from govern.policy.tagging import NO_HISTORY, ColumnHistory, Tagging, tag_table
-from proxy.catalog import Catalog, Table, TableName
+from proxy.catalog import Catalog, Kind, Table, TableName
 
 
 def misfits(
     source: str, catalog: Catalog, policies: Policies, histories: Mapping[TableName, ColumnHistory] | None = None
 ) -> list[Mistake]:
-    """Masks that do not fit a column's type, and tagged columns that have vanished."""
+    """Masks and protections that do not fit a column's type, and tagged columns that have vanished."""
     found: list[Mistake] = []
     for name, table in catalog.tables.items():
         tagging = tag_table(source, table, policies.entries, (histories or {}).get(name, NO_HISTORY))
@@ -26,6 +27,11 @@ def misfits(
 
 def _unfit_masks(name: str, table: Table, tagging: Tagging, policies: Policies) -> Iterator[Mistake]:
     for position, column in enumerate(table.columns):
+        if protection := protection_of(tagging, position, policies.protection):
+            if column.kind is Kind.TEXT:
+                continue
+            message = f"{name}.{column.name} is {column.type}, not text, so it holds clear values"
+            yield protection.rule.place.mistake(message, "load it into a new table with `govern load`")
         for rule in mask_rules(tagging, position, policies.masks):
             for case in (rule.default, *rule.exceptions):
                 if not (kind := case.outcome.kind).fits(column.kind):

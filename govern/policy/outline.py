@@ -9,7 +9,7 @@ from functools import cached_property
 from govern.errors import Mistake
 from govern.policy.document import Node, Pair, add_once
 
-_SECTIONS = ("tags", "tables", "groups", "users", "grants", "masks", "filters")
+_SECTIONS = ("tags", "tables", "groups", "users", "grants", "masks", "filters", "protection", "subjects")
 
 
 class Outline:

@@ -17,8 +17,9 @@ from govern.policy.entries import Entries, Entry, Listing
 from govern.policy.outline import Outline
 from govern.policy.policies import Policies
 from govern.policy.references import malformed_names, unknown_names
-from govern.policy.rules import Case, Effect, FilterRule, Grant, MaskRule, Rule, User, typed
+from govern.policy.rules import Case, Effect, FilterRule, Grant, MaskRule, Method, Rule, Subject, User, typed
 from govern.policy.shape import validate
+from vault.tags import Tag
 
 T = TypeVar("T")
 
@@ -53,12 +54,15 @@ def _assemble(texts: Mapping[str, bytes | str], files: list[schema.PolicyFile], 
     return Policies(
         version=_version(texts),
         files=tuple(sorted(texts)),
-        tags={pair.key: description for pair, description in section("tags")},
+        tags={pair.key: tag.description for pair, tag in section("tags")},
+        forms={pair.key: Tag(pair.key, tag.shape, frozenset(tag.normalize)) for pair, tag in section("tags")},
         entries=Entries(_entry(pair, table) for pair, table in section("tables")),
         users={pair.key: User(user.groups, user.purposes, user.model_extra) for pair, user in section("users")},
         grants={pair.key: _grants(pair, grants) for pair, grants in section("grants")},
         masks={pair.key: _mask_rule(pair, mask) for pair, mask in section("masks")},
         filters={pair.key: _filter_rule(pair, rule) for pair, rule in section("filters")},
+        protection={pair.key: _protection(pair, methods) for pair, methods in section("protection")},
+        subjects={pair.key: Subject(each.table, each.key, each.identifiers) for pair, each in section("subjects")},
         arbiter=Arbiter({pair.key: parents for pair, parents in section("groups")}),
         warnings=in_file_order(doubts(outline)),
     )
@@ -75,7 +79,7 @@ def _version(texts: Mapping[str, bytes | str]) -> str:
 def _entry(pair: Pair, table: schema.Table) -> Entry:
     places = pair.node.get("columns").keys
     listings = (Listing(name, frozenset(column.tags), places[name]) for name, column in table.columns.items())
-    return Entry(pair.key, table.owner, table.tags, listings, table.dropped)
+    return Entry(pair.key, table.owner, table.tags, listings, table.dropped, table.subject)
 
 
 def _cases(tag: str, listed: Node, outcomes: Iterable[tuple[schema.Conditional, T]]) -> tuple[Case[T], ...]:
@@ -88,6 +92,10 @@ def _cases(tag: str, listed: Node, outcomes: Iterable[tuple[schema.Conditional, 
 def _grants(pair: Pair, grants: tuple[schema.Grant, ...]) -> tuple[Grant, ...]:
     effects = ((grant, Effect(bool(grant.allow), frozenset(grant.allow or grant.deny))) for grant in grants)
     return _cases(pair.key, pair.node, effects)
+
+
+def _protection(pair: Pair, methods: Mapping[str, Method]) -> dict[str, Case[Method]]:
+    return {tag: Case(tag, method, pair.node.keys[tag]) for tag, method in methods.items()}
 
 
 def _mask_rule(pair: Pair, rule: schema.Mask) -> MaskRule:

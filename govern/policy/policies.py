@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from govern.errors import GovernError, Mistake
 from govern.policy.arbiter import Arbiter
 from govern.policy.entries import Entries
-from govern.policy.rules import Caller, FilterRule, Grant, MaskRule, User
+from govern.policy.rules import Caller, Case, FilterRule, Grant, MaskRule, Method, Subject, User
+from vault.tags import Tag
 
 
 class UnknownUser(GovernError):
@@ -24,13 +25,19 @@ class Policies:
     version: str  # a short hash of the files' names and contents
     files: tuple[str, ...]
     tags: Mapping[str, str | None]  # name -> description
+    forms: Mapping[str, Tag]  # the same tags, as the vault knows them
     entries: Entries
     users: Mapping[str, User]
     grants: Mapping[str, tuple[Grant, ...]]  # by tag, as are masks and filters
     masks: Mapping[str, MaskRule]
     filters: Mapping[str, FilterRule]
+    protection: Mapping[str, Mapping[str, Case[Method]]]  # by table tag, then by column tag
+    subjects: Mapping[str, Subject]
     arbiter: Arbiter
     warnings: tuple[Mistake, ...]
+
+    def form(self, tag: str) -> Tag:
+        return self.forms.get(tag) or Tag(tag)
 
     def caller(self, user: str, purpose: str | None = None) -> Caller:
         """The errors name nobody else and no other purpose, so a client may be shown them."""

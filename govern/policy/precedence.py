@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from govern.policy.rules import MaskRule, branch, covering
+from govern.policy.rules import MaskRule, branch, tips
 from govern.policy.tagging import Tagging
 from proxy.access import Mask, MaskKind
 
@@ -15,17 +15,13 @@ DENY = Mask(MaskKind.DENY)
 
 def mask_rules(tagging: Tagging, position: int, masks: Mapping[str, MaskRule]) -> list[MaskRule]:
     """The most specific rule on each branch of the tag tree that the column is on."""
-    tips: set[str] = set()
+    ends: set[str] = set()
     for layer in tagging.layers:
         own = layer.columns[position]
         # A column's tag may refine its table's, but a table's tag never displaces one that the column was given.
-        tips |= _tips(own) | _tips(own | layer.tags)
-    ruled = (next((tag for tag in branch(tip) if tag in masks), None) for tip in tips)
+        ends |= tips(own) | tips(own | layer.tags)
+    ruled = (next((tag for tag in branch(tip) if tag in masks), None) for tip in ends)
     return [masks[tag] for tag in sorted({tag for tag in ruled if tag})]
-
-
-def _tips(tags: frozenset[str]) -> frozenset[str]:
-    return tags - covering(tag.rpartition(".")[0] for tag in tags)
 
 
 def combine(masks: Iterable[Mask]) -> Mask:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from govern.errors import Mistake
-from govern.policy.document import Pair, Place, shown
+from govern.policy.document import Place, shown
 from govern.policy.entries import table_patterns
 from govern.policy.outline import Outline
 from govern.policy.rules import UNCLASSIFIED, type_name
@@ -27,7 +27,10 @@ def malformed_names(outline: Outline, sources: Collection[str] | None) -> Iterat
         if not _TAG.fullmatch(tag.key):
             yield tag.place.mistake(f"{shown(tag.key)} is not a tag", "use letters, digits, _ and -, parted by dots")
     for table in outline.pairs("tables"):
-        yield from _table_name(table, sources)
+        yield from _table_name(table.key, table.place, sources)
+    for subject in outline.pairs("subjects"):
+        for name, place in subject.node.get("table").texts():
+            yield from _table_name(name, place, sources)
     yield from _reserved_attributes(outline)
     yield from _group_cycles(outline)
 
@@ -40,13 +43,13 @@ def unknown_names(outline: Outline) -> Iterator[Mistake]:
     yield from _misspelt_placeholders(outline)
 
 
-def _table_name(table: Pair, sources: Collection[str] | None) -> Iterator[Mistake]:
-    patterns = table_patterns(table.key)
+def _table_name(name: str, place: Place, sources: Collection[str] | None) -> Iterator[Mistake]:
+    patterns = table_patterns(name)
     if not patterns:
-        yield table.place.mistake(f"{shown(table.key)} is not a table's name", "write it as source.schema.table")
+        yield place.mistake(f"{shown(name)} is not a table's name", "write it as source.schema.table")
     elif sources is not None and not any(map(patterns[0].matches, sources)):
-        source = table.key.partition(".")[0]
-        yield table.place.mistake(f"no source in govern.yaml matches '{source}'", suggest(source, sources))
+        source = name.partition(".")[0]
+        yield place.mistake(f"no source in govern.yaml matches '{source}'", suggest(source, sources))
 
 
 def _reserved_attributes(outline: Outline) -> Iterator[Mistake]:
@@ -82,8 +85,12 @@ def _unknown_tags(outline: Outline) -> Iterator[Mistake]:
 
 
 def _tags_in_use(outline: Outline) -> Iterator[tuple[str, Place]]:
-    for rule in outline.pairs("grants", "masks", "filters"):
+    for rule in outline.pairs("grants", "masks", "filters", "protection"):
         yield rule.key, rule.place
+    for rule in outline.pairs("protection"):
+        yield from rule.node.keys.items()
+    for subject in outline.pairs("subjects"):
+        yield from (*subject.node.get("key").texts(), *subject.node.get("identifiers").texts())
     for table in outline.pairs("tables"):
         yield from table.node.get("tags").texts()
     for tags in outline.column_tags():

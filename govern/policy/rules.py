@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 from govern.policy.document import Place
 from proxy.access import Mask, MaskKind, Scalar, Snippet, Value
 
 T = TypeVar("T")
+Method: TypeAlias = Literal["token", "encrypt", "clear"]
 Typed: TypeAlias = frozenset[tuple[str, Scalar]]
 
 UNCLASSIFIED = "unclassified"
@@ -36,6 +37,20 @@ def branch(tag: str) -> list[str]:
 def covering(tags: Iterable[str]) -> set[str]:
     """Every tag whose rules cover one of these."""
     return {above for tag in tags for above in branch(tag)}
+
+
+def tips(tags: frozenset[str]) -> frozenset[str]:
+    """Those that have no more specific one beside them."""
+    return tags - covering(tag.rpartition(".")[0] for tag in tags)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """A kind of person, and the tags by which one is named."""
+
+    table: str
+    key: str
+    identifiers: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

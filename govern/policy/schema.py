@@ -6,15 +6,17 @@ import math
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
-from govern.policy.rules import Expression, MaskChoice, type_name
+from govern.policy.rules import Expression, MaskChoice, Method, type_name
 from govern.policy.shape import Shape, Unfit, Version, one_of
 from proxy.access import MaskKind, Scalar, Value
 from proxy.errors import SqlError
 from proxy.sql.snippets import placeholders
+from vault.tags import NORMALIZATIONS
+from vault.tokens import Shape as TokenShape
 
 ACTIONS = ("select", "insert", "update", "delete", "create")
 _MASK_FORMS = {"bucket": "{bucket: 10}", "sql": '{sql: "left(:column, 2)"}'}
@@ -46,7 +48,7 @@ def _mask(value: object) -> MaskChoice:
         raise Unfit("expected a mask", f"write a name such as nullify, or {' or '.join(_MASK_FORMS.values())}")
     if value in _MASK_FORMS:
         raise Unfit(f"mask '{value}' needs an argument", f"write it as {_MASK_FORMS[value]}")
-    return MaskChoice(MaskKind(one_of("mask", value, [kind.value for kind in MaskKind])))
+    return MaskChoice(MaskKind(one_of("mask", value, [kind.value for kind in MaskKind if kind is not MaskKind.STORED])))
 
 
 def _last_day(value: object) -> date:
@@ -83,12 +85,33 @@ def _long_form(column: object) -> object:
     return column if isinstance(column, dict) else {"tags": column}
 
 
+def _described(tag: object) -> object:
+    return tag if isinstance(tag, dict) else {"description": tag}
+
+
 # A key that is present must have a value: a blank `until:` or `where:` would otherwise open data.
 LastDay = Annotated[date | None, PlainValidator(_last_day)]
 MaskName = Annotated[MaskChoice, PlainValidator(_mask)]
 Action = Annotated[str, PlainValidator(lambda value: one_of("action", value, ACTIONS))]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Values = Annotated[tuple[Annotated[Scalar, PlainValidator(_scalar)], ...], BeforeValidator(_as_list)]
+MethodName = Annotated[Method, PlainValidator(lambda value: one_of("protection", value, get_args(Method)))]
+ShapeName = Annotated[
+    TokenShape, PlainValidator(lambda value: TokenShape(one_of("shape", value, [*map(str, TokenShape)])))
+]
+Normalization = Annotated[str, PlainValidator(lambda value: one_of("normalization", value, NORMALIZATIONS))]
+
+
+class Tag(Shape):
+    description: str | None = None
+    shape: ShapeName = TokenShape.OPAQUE
+    normalize: Annotated[tuple[Normalization, ...], BeforeValidator(_as_list)] = ()
+
+
+class Subject(Shape):
+    table: str
+    key: str
+    identifiers: Names = ()
 
 
 class Who(Shape):
@@ -155,6 +178,7 @@ class Table(Shape):
     tags: tuple[str, ...] = ()
     columns: dict[str, Annotated[Column, BeforeValidator(_long_form)]] = Field(default_factory=dict)
     dropped: tuple[str, ...] = ()
+    subject: str | None = None
 
 
 class User(Shape):
@@ -166,13 +190,15 @@ class User(Shape):
 
 
 class PolicyFile(Shape):
-    unsupported = ("protection", "subjects", "erasure", "retention", "tests")
+    unsupported = ("erasure", "retention", "tests")
 
     version: Version = 1
-    tags: dict[str, str | None] = Field(default_factory=dict)
+    tags: dict[str, Annotated[Tag, BeforeValidator(_described)]] = Field(default_factory=dict)
     tables: dict[str, Table] = Field(default_factory=dict)
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     users: dict[str, User] = Field(default_factory=dict)
     grants: dict[str, tuple[Grant, ...]] = Field(default_factory=dict)
     masks: dict[str, Mask] = Field(default_factory=dict)
     filters: dict[str, Filter] = Field(default_factory=dict)
+    protection: dict[str, dict[str, MethodName]] = Field(default_factory=dict)
+    subjects: dict[str, Subject] = Field(default_factory=dict)

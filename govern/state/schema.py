@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Integer, MetaData, Table, Text
 
-VERSION = 1
+VERSION = 2
 
 metadata = MetaData()
 
@@ -29,6 +29,26 @@ known_tables = Table(
     Column("schema_name", Text, primary_key=True),
     Column("table_name", Text, primary_key=True),
     Column("memory", Text, nullable=False),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user_name", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("verbs", Text, nullable=False),
+    Column("issued", BigInteger, nullable=False),
+    Column("expires", BigInteger),
+    Column("revoked", BigInteger),
+)
+
+clear_types = Table(
+    "clear_types",
+    metadata,
+    Column("table_name", Text, primary_key=True),
+    Column("column_name", Text, primary_key=True),
+    Column("type_name", Text, nullable=False),
 )
 
 audit_records = Table(

@@ -18,8 +18,8 @@ from govern.state.files import opened_folder
 class Sqlite(Database):
     _json_rows = "json_each(?)"
 
-    def __init__(self, path: Path) -> None:
-        self._path = path.absolute()
+    def __init__(self, path: Path, lock_seconds: int = LOCK_SECONDS) -> None:
+        self._path, self._lock_seconds = path.absolute(), lock_seconds
         engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, hide_parameters=True)
         super().__init__(engine, str(path))
         with self._reporting(), opened_folder(path.parent) as folder:
@@ -40,7 +40,9 @@ class Sqlite(Database):
 
     def _connect(self) -> sqlite3.Connection:
         address = f"{self._path.as_uri()}?mode=rw"
-        connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            address, self._lock_seconds, isolation_level=None, check_same_thread=False, uri=True
+        )
         connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
         # Text that is not UTF-8 would raise an error that quotes it.
         connection.text_factory = lambda stored: stored.decode(errors="surrogateescape")

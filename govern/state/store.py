@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Self
 
 from sqlalchemy import delete, insert, select
 
+from govern.state.api_keys import ApiKeys
 from govern.state.columns import ColumnHistory, remember_columns
-from govern.state.database import Database, storable
+from govern.state.database import LOCK_SECONDS, Database, storable
 from govern.state.files import make_private_folder
 from govern.state.keys import KeyName, load_key
 from govern.state.migrations import migrate
 from govern.state.postgres import Postgres
-from govern.state.schema import verifiers
+from govern.state.schema import clear_types, key_fingerprints, verifiers
 from govern.state.sqlite import Sqlite
 from proxy.catalog import Catalog, TableName
 
 if TYPE_CHECKING:
     from govern.config import Config
+
+_IS_VAULT = key_fingerprints.c.name == "vault"
 
 
 class State:
@@ -28,6 +31,7 @@ class State:
     def __init__(self, database: Database, folder: Path) -> None:
         self.database = database
         self.folder = folder  # on this machine, wherever the database is
+        self.api_keys = ApiKeys(database)
 
     def __enter__(self) -> Self:
         return self
@@ -57,16 +61,40 @@ class State:
         """Notes the columns of each base table. Gives the history of the tables that have renamed or lost one."""
         return remember_columns(self.database, source, catalog)
 
+    def clear_types(self, table: str) -> dict[str, str]:
+        """By folded name, the types that a table's protected columns were loaded with."""
+        query = select(clear_types.c.column_name, clear_types.c.type_name)
+        with self.database.reading() as connection:
+            return dict(connection.execute(query.where(clear_types.c.table_name == table.casefold())).tuples().all())
+
+    def set_clear_types(self, table: str, types: Mapping[str, str]) -> None:
+        with self.database.writing(clear_types) as connection:
+            connection.execute(delete(clear_types).where(clear_types.c.table_name == table.casefold()))
+            connection.execute(insert(clear_types).values([(table.casefold(), *each) for each in types.items()]))
+
+    def vault_id(self) -> str | None:
+        with self.database.reading() as connection:
+            found: str | None = connection.scalar(select(key_fingerprints.c.fingerprint).where(_IS_VAULT))
+        return found
+
+    def set_vault_id(self, vault_id: str) -> None:
+        with self.database.writing(key_fingerprints) as connection:
+            connection.execute(delete(key_fingerprints).where(_IS_VAULT))
+            connection.execute(insert(key_fingerprints).values(name="vault", fingerprint=vault_id))
+
+
+def open_database(config: Config, file: str, lock_seconds: int = LOCK_SECONDS) -> Database:
+    """That SQLite file in the state's folder, or the state's PostgreSQL database."""
+    if isinstance(config.state, Path):
+        return Sqlite(config.state / file, lock_seconds)
+    return Postgres(config.state.get_secret_value(), config.folder, lock_seconds)
+
 
 def open_state(config: Config) -> State:
     """Makes the state on first use, and brings an older one up to date."""
     folder = config.state if isinstance(config.state, Path) else config.folder / ".govern"
     make_private_folder(folder)
-    database: Database
-    if isinstance(config.state, Path):
-        database = Sqlite(folder / "state.db")
-    else:
-        database = Postgres(config.state.get_secret_value(), config.folder)
+    database = open_database(config, "state.db")
     try:
         migrate(database)
     except BaseException:

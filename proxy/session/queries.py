@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
 
 from proxy.engines import Description, Sink
 from proxy.errors import INSUFFICIENT_PRIVILEGE, SCHEMA_CHANGED, Refusal, SqlError, StaleStatement
 from proxy.gateway import Gateway, Source
+from proxy.revealing.lookups import with_tokens
+from proxy.revealing.rows import Revealing
 from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.state import SessionState
 from proxy.sql.context import Context
@@ -69,9 +75,11 @@ class Queries:
         while True:
             plan = await self.plan(prepared, trace, may_skip_check=is_alone)
             await self._check_binding(portal, plan, describe=describe)
+            sent = await self._with_tokens(portal, plan) if plan.lookups else portal
             connection = await self._state.connection()
             try:
-                trace.rows = await connection.run(portal.query(plan), counter, describe=describe)
+                run = partial(connection.run, sent.query(plan), describe=describe)
+                trace.rows = await (self._revealed(run, portal, plan, counter) if plan.reveals else run(counter))
                 return
             except SqlError as error:
                 may_be_stale = error.sqlstate == SCHEMA_CHANGED or (
@@ -82,13 +90,13 @@ class Queries:
                     await self._gateway.check_catalog(self._source, plan.names)
                     if self._source.catalog is not planned_on:
                         continue
-                raise plan.for_caller(error, prepared.literals) from None
+                raise plan.for_caller(error, sent.prepared.literals) from None
 
     async def fetch(self, portal: Portal, count: int, sink: Sink, trace: Trace, *, describe: bool) -> int:
         """Writes up to `count` more rows. The policy is asked again each time."""
         prepared = portal.prepared
         plan = await self.plan(prepared, trace)
-        if portal.plan and portal.plan.template != plan.template:
+        if portal.plan and (portal.plan.template, portal.plan.reveals) != (plan.template, plan.reveals):
             hint = "Run the query again."
             raise Refusal(
                 INSUFFICIENT_PRIVILEGE, "what you may see has changed since this cursor was opened", hint=hint
@@ -102,23 +110,36 @@ class Queries:
             return 0
         await self._check_binding(portal, plan, describe=describe)
         await self._state.hold()
+        sent = await self._with_tokens(portal, plan) if plan.lookups else portal
         try:
             if not portal.cursor:
-                portal.cursor, portal.plan = await (await self._state.connection()).open(portal.query(plan)), plan
+                portal.cursor, portal.plan = await (await self._state.connection()).open(sent.query(plan)), plan
                 portal.begun = time.monotonic_ns()
-            before = trace.rows
-            rows = await portal.cursor.fetch(count, _Counter(sink, trace))
+            before, fetch, counter = trace.rows, partial(portal.cursor.fetch, count), _Counter(sink, trace)
+            rows = await (self._revealed(fetch, portal, plan, counter) if plan.reveals else fetch(counter))
         except SqlError as error:
-            raise plan.for_caller(error, prepared.literals) from None
+            raise plan.for_caller(error, sent.prepared.literals) from None
         trace.rows = before + rows
         return rows
 
     async def _describe(self, prepared: Prepared, plan: Plan) -> Description:
-        connection = await self._state.connection()
+        connection, literals = await self._state.connection(), plan.without_values(prepared.literals)
         try:
-            return await connection.describe(plan.sql(prepared.literals), prepared.types)
+            description = await connection.describe(plan.sql(literals), prepared.types)
         except SqlError as error:
-            raise plan.for_caller(error, prepared.literals) from None
+            raise plan.for_caller(error, literals) from None
+        if not plan.reveals:
+            return description
+        return replace(
+            description, fields=(await Revealing.of(plan, self._gateway.revealer)).fields(description.fields)
+        )
+
+    async def _with_tokens(self, portal: Portal, plan: Plan) -> Portal:
+        return await asyncio.to_thread(with_tokens, portal, plan, self._gateway.revealer)
+
+    async def _revealed(self, produce: Callable[[Sink], Awaitable[int]], portal: Portal, plan: Plan, sink: Sink) -> int:
+        revealing = await Revealing.of(plan, self._gateway.revealer, portal.result_formats)
+        return await revealing.relay(produce, sink, await self._state.connection())
 
     async def _check_binding(self, portal: Portal, plan: Plan, *, describe: bool) -> None:
         """A client that does not ask for the columns again will decode the rows by those it was last told of."""

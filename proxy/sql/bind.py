@@ -115,17 +115,20 @@ class Binder:
 
     def _projections(self, select: exp.Select, scope: Scope) -> Relation:
         result = Relation([])
+        widths = select.meta["widths"] = list[int | None]()  # how many columns each item stands for, if that is known
         for index, projection in enumerate(select.expressions):
             if isinstance(projection, exp.Star | exp.Column) and projection.is_star:
                 expanded = self.references.expand(projection, scope) or Relation([], complete=False)
                 projection.meta["expanded"] = expanded
                 result.outputs += expanded.outputs
                 result.complete &= expanded.complete
+                widths.append(len(expanded.outputs) if expanded.complete else None)
                 continue
             self.references.bind(projection, scope)
             output = relations.projected(select.expressions[index], self._prover)
             result.outputs += [output] if output else []
             result.complete &= output is not None
+            widths.append(1 if output else None)
         return result
 
     def _bind_join_conditions(self, sources: Sequence[exp.Expr], scope: Scope) -> None:

@@ -16,6 +16,7 @@ from proxy.sql.context import Context
 from proxy.sql.dialects import COMMON_WORDS, Dialect, lower
 from proxy.sql.grammar.tokens import is_word
 from proxy.sql.grammar.writer import quote_name
+from proxy.sql.plan import Lookup, Reveal
 from proxy.sql.scope import Scan
 
 MAX_SHAPE_LENGTH = 8192
@@ -28,8 +29,10 @@ def footprint(
     context: Context,
     decisions: Mapping[Table, TableAccess],
     scans: Iterable[Scan],
+    lookups: Iterable[Lookup],
+    reveals: Iterable[Reveal],
 ) -> Footprint:
-    tags = {tag for access in decisions.values() for tag in access.tags}
+    tags = {tag for access in decisions.values() for tag in access.tags} | {lookup.tag for lookup in lookups}
     columns, masks, filtered = set(), set(), set()
     for scan in scans:
         table = f"{context.source}.{scan.table.name}"
@@ -49,6 +52,7 @@ def footprint(
         tags=tuple(sorted(tags)),
         masks=tuple(sorted(masks)),
         filtered=tuple(sorted(filtered)),
+        revealed=tuple(sorted({f"{column.table}.{column.name}" for _, column in reveals})),
     )
 
 

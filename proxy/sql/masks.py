@@ -8,6 +8,7 @@ from decimal import Decimal
 from proxy.access import Mask, MaskKind
 from proxy.catalog import Column, Kind
 from proxy.sql.dialects import Dialect
+from proxy.sql.shape import quote
 
 # Every function is qualified, so that none of the database's own can stand in for it.
 _TEXT = {
@@ -39,12 +40,15 @@ def mask_sql(mask: Mask, raw: str, column: Column, dialect: Dialect) -> str:
         return "NULL"
     if mask.kind is MaskKind.REDACT:
         return f"CASE WHEN {raw} IS NOT NULL THEN '***' END"
+    text = raw if dialect.is_duckdb else f'CAST({raw} AS pg_catalog.text) COLLATE pg_catalog."C"'
+    if mask.pattern is not None:
+        matches = "~" if dialect.is_duckdb else "OPERATOR(pg_catalog.~)"
+        return f"CASE WHEN {text} {matches} {quote(mask.pattern)} THEN {raw} END"
     if mask.kind is MaskKind.YEAR:
         return _year(raw, column, dialect)
     if mask.size is not None:
         return _bucket(raw, mask.size, column, dialect)
     pad = _PAD[dialect.name]
-    text = raw if dialect.is_duckdb else f'CAST({raw} AS pg_catalog.text) COLLATE pg_catalog."C"'
     return _TEXT[dialect.name][mask.kind].format(x=text, inner=pad.format("inner"), outer=pad.format("outer"))
 
 

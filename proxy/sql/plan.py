@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
-from proxy.access import TableAccess
+from proxy.access import Protected, TableAccess
 from proxy.catalog import TableName
-from proxy.errors import POLICY_FAILED, Refusal, SqlError
+from proxy.errors import POLICY_FAILED, Refusal, SqlError, VaultFailure
 from proxy.evidence import Footprint
 from proxy.sql.shape import HOLE
 
@@ -28,6 +29,22 @@ _IMPERSONAL = re.compile(
 )
 
 
+class Lookup(NamedTuple):
+    """A call of `tokenize`."""
+
+    tag: str
+    place: int  # among the statement's literals or parameters
+    is_parameter: bool
+    absent: str | None  # what stands for a value that has no token
+
+
+class Reveal(NamedTuple):
+    """A call of `detokenize`."""
+
+    position: int  # among the result's columns; from the end, if it is negative
+    column: Protected
+
+
 @dataclass(eq=False)
 class Plan:
     footprint: Footprint
@@ -42,10 +59,17 @@ class Plan:
     fallible_policy: bool = False  # whether a mask or filter could fail on, and so quote, a raw value
     secret_names: frozenset[str] = field(default_factory=frozenset)
     own_names: Mapping[str, str] = field(default_factory=dict)
+    lookups: tuple[Lookup, ...] = ()
+    reveals: tuple[Reveal, ...] = ()
     checked: float = 0.0  # when the catalog was last seen to be unchanged
 
     def sql(self, literals: Sequence[str]) -> str:
         return self._format.format(*literals)
+
+    def without_values(self, literals: Sequence[str]) -> Sequence[str]:
+        """For where the statement is not run, since the engine must never get a value that is to be tokenized."""
+        blanked = {lookup.place for lookup in self.lookups if not lookup.is_parameter}
+        return ["NULL" if place in blanked else text for place, text in enumerate(literals)] if blanked else literals
 
     def enforce(self) -> None:
         if refusal := self.refusal:  # a copy, since whoever catches it may move its offset
@@ -56,6 +80,8 @@ class Plan:
 
     def for_caller(self, error: SqlError, literals: Sequence[str]) -> SqlError:
         """The engine's error, less anything that could show a policy's text or a raw value, placed in the shape."""
+        if isinstance(error, VaultFailure):
+            return error
         mark = UNPLACED if error.offset is None else self._mark_before(error.offset, literals)
         if mark == HIDDEN or self._may_quote_secret(error):
             advice = "An administrator can see the policy's SQL with `govern explain`."

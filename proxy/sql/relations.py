@@ -93,10 +93,10 @@ def united(branches: Sequence[Relation], *, by_name: bool) -> tuple[Relation, bo
     outputs = []
     for column in zip(*(branch.outputs for branch in branches), strict=True):
         agreed = len({output.typed for output in column}) == 1
-        masked_alike = len({output.mask for output in column}) == 1
-        outputs.append(
-            Output(column[0].name, column[0].typed if agreed else None, mask=column[0].mask if masked_alike else None)
-        )
+        mask = column[0].mask if len({output.mask for output in column}) == 1 else None
+        bound_alike = len({each.protected and (each.protected.tag, each.protected.is_token) for each in column}) == 1
+        protected = column[0].protected if mask and bound_alike else None
+        outputs.append(Output(column[0].name, column[0].typed if agreed else None, mask=mask, protected=protected))
     return Relation(outputs), any(output.typed is None for output in outputs)
 
 

@@ -21,12 +21,13 @@ from proxy.sql.grammar.queries import QueryParser
 from proxy.sql.grammar.writer import write
 from proxy.sql.guard import Guards
 from proxy.sql.naming import pinned_names
-from proxy.sql.plan import UNPLACED, Plan
+from proxy.sql.plan import UNPLACED, Lookup, Plan, Reveal
 from proxy.sql.safety import Prover, Typed, parameter_types
 from proxy.sql.scope import Output, Relation, Scan, Scope
 from proxy.sql.snippets import ROW, parse_snippet
 from proxy.sql.system import Listing, is_served, system_access
 from proxy.sql.tables import Reading, Tables
+from proxy.sql.vault_calls import VaultCalls
 
 
 def rewrite(tokens: Sequence[Token], literals: Sequence[str], declared: Sequence[int], context: Context) -> Plan:
@@ -39,9 +40,12 @@ def rewrite(tokens: Sequence[Token], literals: Sequence[str], declared: Sequence
         refusal = error
     tables = rewriter.tables
     reads_catalog = any(map(context.is_system, tables.decisions))
+    lookups, reveals = ((), ()) if refusal else (rewriter.lookups, rewriter.reveals)
     plain = all(scan.definition is None for scan in tables.scans)
     return Plan(
-        footprint=footprint(tokens, context, tables.decisions, tables.scans if refusal is None else ()),
+        footprint=footprint(
+            tokens, context, tables.decisions, tables.scans if refusal is None else (), lookups, reveals
+        ),
         names=None if reads_catalog or refusal else frozenset(tables.names),
         consulted=rewriter.literals.consulted,
         decisions={table.name: access for table, access in tables.decisions.items()},
@@ -53,6 +57,8 @@ def rewrite(tokens: Sequence[Token], literals: Sequence[str], declared: Sequence
         fallible_policy=rewriter.fallible_policy,
         secret_names=frozenset(tables.mapping_tables),
         own_names=tables.own_names,
+        lookups=lookups,
+        reveals=reveals,
     )
 
 
@@ -63,6 +69,8 @@ class _Rewriter:
         self.prover = Prover(context.dialect, {})
         self.parameters = 0
         self.fenced = self.fallible_policy = False
+        self.lookups: tuple[Lookup, ...] = ()
+        self.reveals: tuple[Reveal, ...] = ()
 
     def template(self, tokens: Sequence[Token], declared: Sequence[int]) -> str:
         dialect = self.context.dialect
@@ -72,7 +80,9 @@ class _Rewriter:
         admit_parameter_types(declared, self.context)
         self.parameters = max((int(each.this) for each in query.find_all(exp.Parameter)), default=0)
         self.prover = Prover(dialect, parameter_types(query, declared))
+        calls = VaultCalls(query, self.context, self.literals, declared)
         self._bind(query, Reading(self.context.search_path))
+        self.lookups, self.reveals = calls.lookups, calls.reveals()
         scans = list(self.tables.scans)
         trees = [query, *(scan.definition for scan in scans if scan.definition)]
         if any(scan.access.filters for scan in scans):

@@ -8,7 +8,7 @@ from typing import Self
 
 from sqlglot import exp
 
-from proxy.access import Mask, TableAccess
+from proxy.access import Mask, Protected, TableAccess
 from proxy.catalog import Column, Table
 from proxy.sql.grammar.nodes import Query
 from proxy.sql.safety import Typed
@@ -45,6 +45,7 @@ class Output(_Binding):
     origin: tuple[Scan, Column] | None = None  # the scan's column that it is, with no query in between
     raw: tuple[Scan, Column] | None = None  # an unmasked column on which a condition on this one may be tested early
     mask: Mask | None = None  # that it has passed through, and nothing else
+    protected: Protected | None = None  # the protected column that it is, under that mask
 
 
 @dataclass(eq=False)

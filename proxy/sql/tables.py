@@ -8,7 +8,7 @@ from itertools import count
 
 from sqlglot import exp
 
-from proxy.access import Mask, MaskKind, TableAccess
+from proxy.access import ColumnAccess, Mask, MaskKind, TableAccess
 from proxy.catalog import Column, Table
 from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, TOO_COMPLEX, UNDEFINED_TABLE, Refusal
 from proxy.sql.context import Context
@@ -124,12 +124,15 @@ class Tables:
         outputs = [
             output
             for column, decided, below in zip(table.columns, access.columns, beneath, strict=True)
-            if (output := self._output(scan, column, decided.mask, below, reading))
+            if (output := self._output(scan, column, decided, below, reading))
         ]
         source.set("this", exp.Table(this=name(scan.name)))
         return Relation(outputs, schema=self.context.dialect.key(table.name.schema), scan=scan)
 
-    def _output(self, scan: Scan, column: Column, mask: Mask, below: Output | None, reading: Reading) -> Output | None:
+    def _output(
+        self, scan: Scan, column: Column, decided: ColumnAccess, below: Output | None, reading: Reading
+    ) -> Output | None:
+        mask = decided.mask
         overall = below.mask if below and below.mask and mask == _CLEAR else mask
         if below and below.mask and below.mask.kind is MaskKind.DENY:
             overall = below.mask
@@ -140,7 +143,8 @@ class Tables:
         scan.masks[column.name] = mask = _CLEAR if below and below.mask == mask else mask
         typed = None if mask.kind is MaskKind.SQL or (below and not below.typed) else Typed.of(column)
         raw = None if mask != _CLEAR else below.raw if below else (scan, column)
-        return Output(self.context.dialect.key(column.name), typed, (scan, column), raw, overall)
+        protected = below.protected if below else decided.protected
+        return Output(self.context.dialect.key(column.name), typed, (scan, column), raw, overall, protected)
 
     def _permitted(self, node: exp.Table, reading: Reading) -> tuple[Table, TableAccess]:
         offset = node.this.meta.get("start")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 
 from proxy.errors import INVALID_ENCODING, PROTOCOL_VIOLATION, SqlError
 
@@ -11,6 +12,15 @@ HEADER = struct.Struct("!cI")
 
 def frame(kind: bytes, body: bytes = b"") -> bytes:
     return HEADER.pack(kind, len(body) + 4) + body
+
+
+def messages(data: bytes | memoryview) -> Iterator[tuple[bytes, bytes]]:
+    """The kind and body of each of these whole frames."""
+    at = 0
+    while at < len(data):
+        kind, length = HEADER.unpack_from(data, at)
+        yield kind, bytes(data[at + 5 : at + 1 + length])
+        at += 1 + length
 
 
 def text(value: str) -> bytes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from proxy.wire.backend import Field, read_fields
-from proxy.wire.framing import HEADER, Reader
+from proxy.wire.framing import Reader, messages
 
 
 class Discard:
@@ -22,10 +22,7 @@ class Collector(Discard):
         self.rows: list[list[bytes | None]] = []
 
     def write(self, data: bytes | memoryview, rows: int = 0) -> None:
-        at = 0
-        while at < len(data):
-            kind, length = HEADER.unpack_from(data, at)
-            body, at = bytes(data[at + 5 : at + 1 + length]), at + 1 + length
+        for kind, body in messages(data):
             if kind == b"T":
                 self.fields, self.rows = list(read_fields(body)), []
             elif kind == b"D":

@@ -54,6 +54,11 @@ class Store:
         with self._database.writing(schema.keys) as connection:
             yield self._tables(connection)
 
+    def vault_id(self) -> str | None:
+        """None until a vault is made in it."""
+        with self.reading() as tables:
+            return tables.facts().get("id")
+
     def purge(self) -> None:
         with self._database.reading() as connection:
             self._backend.purge(connection)

@@ -1,0 +1,56 @@
+"""Opens a project's vault when it is first needed."""
+
+from __future__ import annotations
+
+import threading
+from typing import TYPE_CHECKING, Self
+
+from govern.config import Config
+from govern.errors import GovernError
+from govern.root_key import open_provider
+from govern.state import State, open_database
+from govern.state.database import Database
+from vault.store import Store
+
+if TYPE_CHECKING:
+    from vault.vault import Vault
+
+# A shred rewrites the store, and writers wait for that.
+_LOCK_SECONDS = 120
+
+
+class ProjectVault:
+    """May be shared between threads."""
+
+    def __init__(self, config: Config, state: State) -> None:
+        self._config, self._state = config, state
+        self._opening = threading.RLock()
+        self._database: Database | None = None
+        self._vault: Vault | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._database:
+            self._database.close()
+
+    def store(self) -> Store:
+        with self._opening:
+            self._database = self._database or open_database(self._config, "vault.db", _LOCK_SECONDS)
+            return Store(self._database)
+
+    def open(self) -> Vault:
+        """Makes the vault on first use, but never in the place of one that is lost: its tokens would not join."""
+        from vault.vault import Vault  # with Arrow, slow to import
+
+        with self._opening:
+            if not self._vault:
+                store, known = self.store(), self._state.vault_id()
+                if known and known != store.vault_id():
+                    raise GovernError("the vault's store is missing or is another's; use `govern vault restore`")
+                vault = Vault(store, open_provider(self._config, self._state.folder))
+                if not known:
+                    self._state.set_vault_id(vault.id)
+                self._vault = vault
+            return self._vault
