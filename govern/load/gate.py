@@ -1,0 +1,141 @@
+"""Stands between a file and a table: it asks the policies, protects each batch, and leaves an audit record."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+import pyarrow as pa
+
+from govern.audit import AuditLog
+from govern.config import Config
+from govern.errors import GovernError
+from govern.policy import NO_HISTORY, Policies, load_policies
+from govern.policy.protection import protection_of, subject_columns
+from govern.policy.rules import UNCLASSIFIED, covering
+from govern.policy.spelling import closest
+from govern.policy.tagging import tag_table
+from govern.project_vault import ProjectVault
+from govern.shell import operator
+from govern.state import State, open_state
+from proxy.catalog import Column, Kind, Table, TableName
+from proxy.evidence import Event, Footprint
+from vault.errors import UnfitInput
+from vault.values import name_of, type_named
+
+
+class LoadRefused(GovernError):
+    exit_code = 5
+
+
+@contextmanager
+def open_gate(
+    config: Config, source: str, table: TableName, columns: Sequence[str], existing: bool, file_columns: Sequence[str]
+) -> Iterator[Gate]:
+    """`columns` are the table's as they will be after the load."""
+    policies, started = load_policies(config.policies, config.folder, config.sources), time.time()
+    target = Table(table, tuple(Column(name, "", Kind.OTHER) for name in columns))
+    outcome: Literal["allowed", "refused", "failed"] = "failed"
+    with open_state(config) as state, AuditLog(state) as audit, ProjectVault(config, state) as vault:
+        gate = Gate(source, target, existing, policies, state, vault)
+        try:
+            gate.admit(file_columns)
+            yield gate
+            outcome = "allowed"
+        except LoadRefused:
+            outcome = "refused"
+            raise
+        finally:
+            who = operator(), None, source, f"shell:{operator()}"
+            audit.record(Event(started, time.time() - started, *who, outcome, None, gate.written, gate.footprint()))
+
+
+class Gate:
+    def __init__(
+        self, source: str, table: Table, existing: bool, policies: Policies, state: State, vault: ProjectVault
+    ) -> None:
+        self._source, self._table, self._name = source, table, f"{source}.{table.name}"
+        self._policies, self._state, self._vault = policies, state, vault
+        self._tagging = tag_table(source, table, policies.entries, NO_HISTORY)
+        self._protections = {
+            column.name: protection
+            for position, column in enumerate(table.columns)
+            if (protection := protection_of(self._tagging, position, policies.protection))
+        }
+        self._subjects: list[tuple[str, str]] = []
+        self._known_types = state.clear_types(self._name) if existing else {}
+        self.protected: dict[str, str] = {name: each.rule.outcome for name, each in self._protections.items()}
+        self.clear_types = {
+            name: type_named(self._known_types[name.casefold()])
+            for name in self.protected
+            if name.casefold() in self._known_types
+        }
+        self.warnings: list[str] = []
+        self.written = 0
+
+    def admit(self, file_columns: Sequence[str]) -> None:
+        names = [column.name for column in self._table.columns]
+        for listing in self._tagging.vanished:
+            lack = f"{listing.place} tags the column '{listing.name}', which {self._name} would not have"
+            meant = closest(listing.name, names)
+            raise LoadRefused(f"{lack}; {f'is it column {names.index(meant) + 1}?' if meant else 'check the header'}")
+        if not self._tagging.tags:
+            self.warnings.append(f"no entry tags {self._name}, so nothing in it is protected, and nobody can read it")
+        elif covering(self._tagging.tags) & self._policies.protection.keys():
+            unreviewed = [name for at, name in enumerate(names) if UNCLASSIFIED in self._tagging.column_tags(at)]
+            if clear := [name for name in unreviewed if name not in self.protected]:
+                self.warnings.append(f"these columns have no tags, and are stored in clear: {', '.join(clear)}")
+        if self.protected:
+            self._subjects = subject_columns(self._source, self._table, self._tagging, self._policies)
+            given = {name.casefold() for name in file_columns}
+            self._require_subject([name for name in self.protected if name.casefold() in given], given)
+
+    def stored_schema(self, clear: pa.Schema) -> pa.Schema:
+        """Notes the clear types before any row can be read, so that `detokenize` can promise them."""
+        types = {}
+        for field in clear:
+            if field.name in self.protected:
+                with self._placing(field.name, ()):
+                    types[field.name.casefold()] = name_of(field.type)
+        if types:
+            self._state.set_clear_types(self._name, {**self._known_types, **types})
+        return pa.schema(field.with_type(pa.string()) if field.name in self.protected else field for field in clear)
+
+    def protect(self, batch: pa.RecordBatch, row_numbers: Sequence[int]) -> pa.RecordBatch:
+        form, names = self._policies.form, batch.schema.names
+        subjects = [(form(tag), batch[column]) for column, tag in self._subjects if column in names]
+        for name, (tag, rule) in self._protections.items():
+            if name in names:
+                vault = self._vault.open()
+                protect = vault.tokenize if rule.outcome == "token" else vault.encrypt
+                with self._placing(name, row_numbers):
+                    stored = protect(batch[name], form(tag), subjects)
+                batch = batch.set_column(names.index(name), batch.field(name).with_type(pa.string()), stored)
+        return batch
+
+    def footprint(self) -> Footprint:
+        """It names only columns that the policies tag: a header's cell could be somebody's data."""
+        tags = tuple(sorted({*self._tagging.tags, *(protection.tag for protection in self._protections.values())}))
+        tagged = [name for name, protection in self._protections.items() if protection.tag != UNCLASSIFIED]
+        masks = tuple(sorted((f"{self._name}.{name}", self.protected[name]) for name in tagged))
+        columns = tuple(column for column, _ in masks)
+        return Footprint(f"LOAD {self._name}", self._policies.version, (self._name,), columns, tags, masks)
+
+    def _require_subject(self, protected: Sequence[str], given: set[str]) -> None:
+        if any(column.casefold() in given for column, _ in self._subjects):
+            return
+        lack = "the file has no column tagged as the key or an identifier of one of the `subjects`"
+        if encrypted := [name for name in protected if self.protected[name] == "encrypt"]:
+            raise LoadRefused(f"{self._name}.{encrypted[0]} is encrypted under its row's subject, but {lack}")
+        if protected:
+            self.warnings.append(f"{lack}, so these tokens can be shredded only by their values")
+
+    @contextmanager
+    def _placing(self, column: str, row_numbers: Sequence[int]) -> Iterator[None]:
+        try:
+            yield
+        except UnfitInput as error:
+            row = "" if error.position is None else f"row {row_numbers[error.position]}, "
+            raise GovernError(f"{row}column {column}: {error}") from None
