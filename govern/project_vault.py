@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING, Self
+from collections.abc import Sequence
+from typing import IO, TYPE_CHECKING, Self
 
 from govern.config import Config
 from govern.errors import GovernError
@@ -13,6 +14,7 @@ from govern.state.database import Database
 from vault.store import Store
 
 if TYPE_CHECKING:
+    from vault.backup import Restored
     from vault.vault import Vault
 
 # A shred rewrites the store, and writers wait for that.
@@ -54,3 +56,13 @@ class ProjectVault:
                     self._state.set_vault_id(vault.id)
                 self._vault = vault
             return self._vault
+
+    def restore(self, file: IO[bytes] | None, shreds: Sequence[int]) -> Restored:
+        from vault.backup import restore
+
+        store = self.store()
+        try:
+            return restore(store, open_provider(self._config, self._state.folder), file, shreds)
+        finally:  # also if only the purge failed
+            if file and (restored := store.vault_id()):
+                self._state.set_vault_id(restored)

@@ -21,11 +21,11 @@ class Shredded:
 
 
 def shred(
-    vault: Vault, names: Sequence[tuple[Tag, str]], key: str | None = None, identifiers: Collection[str] = ()
+    vault: Vault, names: Sequence[tuple[Tag, str]], keys: Collection[str] = (), identifiers: Collection[str] = ()
 ) -> Shredded:
     """Each name is a subject's, as a tag and a value.
 
-    A person may have a key under their `key` tag and one under each of their `identifiers`, from rows that lacked
+    A person may have a key under one of the tags in `keys`, and one under each of their `identifiers`, from rows that lacked
     the former. A tokenized identifier links these, unless somebody else has it too.
     """
     with vault.store.writing() as tables:
@@ -35,7 +35,7 @@ def shred(
         doomed = set().union(*named.values())
         linking = [digest for digest, (tag, _) in zip(digests, names, strict=True) if tag.name in identifiers]
         for digest, holders in _other_holders(linking, tables).items():
-            kin = {id_: subject for id_, (tag, subject) in holders.items() if tag == key or tag in identifiers}
+            kin = {id_: subject for id_, (tag, subject) in holders.items() if tag in keys or tag in identifiers}
             if len(set(kin.values())) > 1 and doomed.isdisjoint(kin):
                 raise UnfitInput("several subjects have this identifier; name one by their key", digests.index(digest))
             named[digest] |= kin.keys() if doomed.isdisjoint(kin) else kin.keys() & doomed

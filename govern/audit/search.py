@@ -133,6 +133,7 @@ def _footprint(state: State, digest: str) -> Footprint:
         tags=tuple(fields["tags"]),
         masks=tuple((column, mask) for column, mask in fields["masks"]),
         filtered=tuple(fields["filtered"]),
+        revealed=tuple(fields.get("revealed", ())),
     )
 
 

@@ -6,11 +6,11 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import NoReturn, TypeAlias
+from typing import NoReturn
 
-_Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+from govern.cli.declaring import Commands, add_command, add_format, add_project, moment
+from govern.cli.vault_arguments import add_apikey, add_vault
 
 _EPILOG = """\
 example:
@@ -20,7 +20,6 @@ exit codes:
   0 done            2 bad arguments      4 a test or verification failed
   1 could not run   3 invalid policies   5 refused by policy
 """
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _AUDIT_FILTERS = ("user", "purpose", "source", "table", "column", "tag", "outcome", "since", "until", "limit")
 
 
@@ -43,49 +42,57 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action=_Version, nargs=0, dest=argparse.SUPPRESS, help="show the version")
-    _add_project(parser, Path())
+    add_project(parser, Path())
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for add in (_add_demo, _add_serve, _add_passwd, _add_query, _add_explain, _add_load, _add_check, _add_audit):
+    for add in (_add_demo, _add_serve, _add_passwd, _add_query, _add_explain, _add_check, _add_audit):
+        add(commands)
+    for add in (_add_load, add_vault, add_apikey):
         add(commands)
     return parser
 
 
-def _add_demo(commands: _Commands) -> None:
-    demo = _command(commands, "demo", "build a sample shop, show it at work, and serve it", "demo", "demo --no-serve")
+def _add_demo(commands: Commands) -> None:
+    demo = add_command(
+        commands, "demo", "build a sample shop, show it at work, and serve it", "demo", "demo --no-serve"
+    )
     demo.add_argument("--no-serve", action="store_true", help="stop after the tour")
     demo.add_argument("--port", type=_port, metavar="N", help="the SQL port (default: 6543 if it is free)")
     demo.add_argument("--http-port", type=_port, metavar="N", help="the HTTP port (default: 8543 if it is free)")
-    _add_format(demo)
+    add_format(demo)
 
 
-def _add_serve(commands: _Commands) -> None:
-    serve = _command(commands, "serve", "run the SQL proxy and the HTTP API", "serve --port 6543")
+def _add_serve(commands: Commands) -> None:
+    serve = add_command(commands, "serve", "run the SQL proxy and the HTTP API", "serve --port 6543")
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     serve.add_argument("--port", type=_port, default=6543, metavar="N", help="the SQL port (default: %(default)s)")
     serve.add_argument("--http-port", type=_port, default=8543, metavar="N", help="the HTTP port (default: 8543)")
 
 
-def _add_passwd(commands: _Commands) -> None:
+def _add_passwd(commands: Commands) -> None:
     examples = "passwd ana", "passwd ana --stdin < password.txt"
-    passwd = _command(commands, "passwd", "set the password that a user logs in with", *examples)
+    passwd = add_command(commands, "passwd", "set the password that a user logs in with", *examples)
     passwd.add_argument("user", metavar="USER", help="a user named in the policies")
     passwd.add_argument("--stdin", action="store_true", help="read one line of standard input instead of prompting")
-    _add_format(passwd)
+    add_format(passwd)
 
 
-def _add_query(commands: _Commands) -> None:
+def _add_query(commands: Commands) -> None:
     examples = "query --as ana 'SELECT email FROM customer'", "query --as fay --purpose fraud-review - < report.sql"
-    _add_statement(_command(commands, "query", "run a statement as a user, and record it in the audit log", *examples))
+    _add_statement(
+        add_command(commands, "query", "run a statement as a user, and record it in the audit log", *examples)
+    )
 
 
-def _add_explain(commands: _Commands) -> None:
+def _add_explain(commands: Commands) -> None:
     example = "explain --as ana 'SELECT email FROM customer'"
-    _add_statement(_command(commands, "explain", "show the rewritten SQL, and the rule behind each decision", example))
+    _add_statement(
+        add_command(commands, "explain", "show the rewritten SQL, and the rule behind each decision", example)
+    )
 
 
-def _add_load(commands: _Commands) -> None:
+def _add_load(commands: Commands) -> None:
     examples = "load archive.cold.people people.csv", "load shop.main.sale sales.csv.gz --date-format %d.%m.%Y"
-    load = _command(commands, "load", "protect a file's rows and add them to a table, all or nothing", *examples)
+    load = add_command(commands, "load", "protect a file's rows and add them to a table, all or nothing", *examples)
     load.add_argument("table", metavar="TABLE", help="source.schema.table, which is created if need be")
     load.add_argument("file", type=Path, metavar="FILE", help="CSV, Parquet or JSON Lines, plain or in gzip")
     load.add_argument("--file-format", choices=("csv", "parquet", "jsonl"), help="(default: by the file's extension)")
@@ -100,16 +107,16 @@ def _add_load(commands: _Commands) -> None:
     csv.add_argument("--delimiter", metavar="CHARACTER", help="or `tab` (default: the header's , ; | or tab)")
     csv.add_argument("--decimal-mark", choices=(".", ","), metavar="MARK", help=". or , and thousands may be grouped")
     csv.add_argument("--columns", metavar="A,B,C", help="the columns' names, for a file with no header")
-    _add_format(load)
+    add_format(load)
 
 
-def _add_check(commands: _Commands) -> None:
-    _add_format(_command(commands, "check", "list every mistake in the project's files", "check --project shop"))
+def _add_check(commands: Commands) -> None:
+    add_format(add_command(commands, "check", "list every mistake in the project's files", "check --project shop"))
 
 
-def _add_audit(commands: _Commands) -> None:
+def _add_audit(commands: Commands) -> None:
     examples = "audit --user ana --since 7d", "audit --tag pii --outcome refused --format json", "audit verify"
-    audit = _command(commands, "audit", "search the audit log, or verify it", *examples)
+    audit = add_command(commands, "audit", "search the audit log, or verify it", *examples)
     filters = audit.add_argument_group("filters (a record must match all)")
     filters.add_argument("--user", help="who ran the statement")
     filters.add_argument("--purpose", help="the purpose that they stated")
@@ -118,36 +125,16 @@ def _add_audit(commands: _Commands) -> None:
     filters.add_argument("--column", help="source.schema.table.column, or its last parts")
     filters.add_argument("--tag", help="a tag, which covers its children")
     filters.add_argument("--outcome", choices=("allowed", "refused", "failed", "dropped"), help="how it ended")
-    filters.add_argument("--since", type=_time, metavar="TIME", help="2030-01-31, 2030-01-31T09:30 (UTC), 2h or 7d")
-    filters.add_argument("--until", type=_time, metavar="TIME", help="before this time; a date means its start")
+    filters.add_argument("--since", type=moment, metavar="TIME", help="2030-01-31, 2030-01-31T09:30 (UTC), 2h or 7d")
+    filters.add_argument("--until", type=moment, metavar="TIME", help="before this time; a date means its start")
     audit.add_argument("--limit", type=_count, metavar="N", help="the newest N, shown oldest first (default: 50)")
-    _add_format(audit)
+    add_format(audit)
     actions = audit.add_subparsers(title="commands", dest="action", metavar="[verify]", prog="govern audit")
-    verify = _command(actions, "verify", "find an edit, a gap or a reordering; exit 4 if there is one", "audit verify")
-    verify.add_argument("--head", type=_head, help="a head that an earlier run printed, which the log must still hold")
-    _add_format(verify, argparse.SUPPRESS)
-
-
-def _command(commands: _Commands, name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
-    command = commands.add_parser(
-        name,
-        help=summary,
-        description=f"{summary[0].upper()}{summary[1:]}.",
-        epilog="example:\n" + "\n".join(f"  govern {example}" for example in examples),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
+    verify = add_command(
+        actions, "verify", "find an edit, a gap or a reordering; exit 4 if there is one", "audit verify"
     )
-    # A default here would overwrite a value given before the command's name.
-    _add_project(command, argparse.SUPPRESS)
-    return command
-
-
-def _add_project(parser: argparse.ArgumentParser, default: object) -> None:
-    parser.add_argument("--project", type=Path, default=default, metavar="DIR", help="the folder of govern.yaml")
-
-
-def _add_format(parser: argparse.ArgumentParser, default: str = "text") -> None:
-    parser.add_argument("--format", choices=("text", "json"), default=default, help="how to print (default: text)")
+    verify.add_argument("--head", type=_head, help="a head that an earlier run printed, which the log must still hold")
+    add_format(verify, argparse.SUPPRESS)
 
 
 def _add_statement(parser: argparse.ArgumentParser) -> None:
@@ -155,7 +142,7 @@ def _add_statement(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--source", help="a source in govern.yaml; needed if there are several")
     parser.add_argument("--purpose", help="one of the user's purposes")
     parser.add_argument("sql", type=_statement, metavar="SQL", help="the statement, or - to read standard input")
-    _add_format(parser)
+    add_format(parser)
 
 
 class _Version(argparse.Action):
@@ -183,16 +170,6 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 2**63:
         raise argparse.ArgumentTypeError("give a whole number of at least 1")
     return int(text)
-
-
-def _time(text: str) -> datetime:
-    try:
-        if age := re.fullmatch(r"(\d+)([smhdw])", text):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        time = datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        raise argparse.ArgumentTypeError("give a date or time like 2030-01-31T09:30, or an age like 2h or 7d") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _head(text: str) -> tuple[int, str]:

@@ -18,7 +18,7 @@ from proxy.wire.scram import make_verifier
 
 def run(options: argparse.Namespace) -> int:
     config = load_config(options.project)
-    _require_user(options.user, load_policies(config.policies, config.folder).users)
+    require_user(options.user, load_policies(config.policies, config.folder).users)
     with open_state(config) as state:
         state.set_verifier(options.user, _verifier(_password(from_stdin=options.stdin)))
     if options.format == "json":
@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _require_user(user: str, users: Collection[str]) -> None:
+def require_user(user: str, users: Collection[str]) -> None:
     if user not in users:
         close = get_close_matches(user, list(users), n=1)
         suggestion = f"did you mean {close[0]!r}?" if close else "add them under `users` first"

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from govern.errors import GovernError
 
@@ -36,6 +37,21 @@ def create_file(path: Path, content: bytes) -> None:
 def replace_file(path: Path, content: bytes) -> None:
     with reporting(path), _draft(path, content) as draft:
         draft.replace(path)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    """What is written appears under this name, durably, when the block ends. It never replaces a file."""
+    with reporting(path):
+        if path.exists():
+            raise GovernError(f"{path} exists already")
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".draft-") as file:
+            yield file
+            file.flush()
+            os.fsync(file)
+            path.hardlink_to(file.name)
+        with opened_folder(path.parent) as folder:
+            os.fsync(folder)
 
 
 @contextmanager

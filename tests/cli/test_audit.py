@@ -68,6 +68,7 @@ def test_json(state, audit):
             "tags": ["pii.email", "sales"],
             "masks": [{"column": "shop.main.customer.email", "mask": "hash"}],
             "filtered": ["shop.main.customer"],
+            "revealed": [],
         }
     ]
 

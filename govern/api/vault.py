@@ -1,0 +1,148 @@
+"""The routes that tokenize and detokenize, for callers with a bearer key."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from govern.custody import Custody, Refused, Requester
+from govern.errors import GovernError
+from govern.state.api_keys import ApiKeys
+from vault.errors import UnfitInput, VaultError
+
+MAX_BATCH = 10_000
+
+log = logging.getLogger("govern")
+
+
+def _unicode(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeError:
+        raise ValueError("the text holds half of a surrogate pair") from None
+    return text
+
+
+Text = Annotated[str, AfterValidator(_unicode)]
+Values = Annotated[list[Text | Annotated[int, Field(ge=-(2**63), lt=2**63)] | None], Field(max_length=MAX_BATCH)]
+Credentials = Annotated[
+    HTTPAuthorizationCredentials | None,
+    Depends(HTTPBearer(auto_error=False, description="A key from `govern apikey issue`.")),
+]
+
+
+class _Batch(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    tag: Text = Field(description="The caller's mask for it must be `clear`.", examples=["pii.email"])
+    purpose: Text | None = Field(None, description="One of the caller's purposes.", examples=[None])
+
+
+class TokenizeRequest(_Batch):
+    values: Values = Field(examples=[["eva@example.com"]])
+    subjects: dict[str, Values] = Field(
+        default_factory=dict,
+        description="Whom each value belongs to, by the tag of a subject's key or identifier.",
+        examples=[{"id.customer": [60]}],
+    )
+
+
+class TokenizeResponse(BaseModel):
+    tokens: list[str | None]
+
+
+class DetokenizeRequest(_Batch):
+    tokens: list[Text | None] = Field(max_length=MAX_BATCH, description="Tokens or ciphertexts.")
+
+
+class DetokenizeResponse(BaseModel):
+    values: list[str | int | None] = Field(description="An integer is a number, and any other value is text.")
+    statuses: list[Literal["ok", "shredded", "unknown"]]
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem, "description": description}
+    for status, description in {
+        400: "The body is not JSON.",
+        401: "The key is missing, unknown, expired or revoked.",
+        403: "The policies, or the key's own limit, refuse.",
+        413: "The body is too large.",
+        422: "The body does not fit.",
+        503: "The vault or the audit log cannot be used.",
+    }.items()
+}
+
+
+def vault_routes(custody: Custody, keys: ApiKeys) -> APIRouter:
+    router = APIRouter(prefix="/v1/vault", tags=["vault"], responses=_PROBLEMS)
+
+    def requester(verb: str, credentials: Credentials, request: Request, purpose: str | None) -> Requester:
+        key = keys.find(credentials.credentials) if credentials else None
+        if not key:
+            raise _unauthorized("give a key from `govern apikey issue` as a bearer token")
+        who = Requester(key.user, purpose, f"{request.client.host if request.client else ''} key:{key.id}")
+        if key.status != "active" or verb not in key.verbs:
+            try:
+                with custody.recording(who, verb):
+                    raise Refused(f"this key cannot {verb}" if key.status == "active" else f"this key is {key.status}")
+            except Refused as refusal:
+                raise refusal if key.status == "active" else _unauthorized(str(refusal)) from None
+        return who
+
+    @router.post("/tokenize")
+    def tokenize(batch: TokenizeRequest, credentials: Credentials, request: Request) -> TokenizeResponse:
+        """Gives each value's token, in order, once all of them are stored."""
+        with _answering():
+            who = requester("tokenize", credentials, request, batch.purpose)
+            subjects = {tag: _array(column) for tag, column in batch.subjects.items()}
+            return TokenizeResponse(tokens=custody.tokenize(who, _array(batch.values), batch.tag, subjects).to_pylist())
+
+    @router.post("/detokenize")
+    def detokenize(
+        batch: DetokenizeRequest, credentials: Credentials, request: Request, response: Response
+    ) -> DetokenizeResponse:
+        """Gives each token's value, in order. One that is shredded or unknown is null, and is marked."""
+        with _answering():
+            revealed = custody.detokenize(
+                requester("detokenize", credentials, request, batch.purpose), batch.tokens, batch.tag
+            )
+        response.headers["Cache-Control"] = "no-store"
+        values = [
+            item and (int(item[1]) if item[0].startswith(("int", "uint")) else item[1]) for item in revealed.items
+        ]
+        return DetokenizeResponse(values=values, statuses=revealed.statuses)
+
+    return router
+
+
+def _array(values: Values) -> Any:
+    import pyarrow as pa  # slow to import, and many servers never need it
+
+    if any(isinstance(value, str) for value in values):
+        return pa.array([None if value is None else str(value) for value in values], pa.string())
+    return pa.array(values, pa.int64())
+
+
+def _unauthorized(detail: str) -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+@contextmanager
+def _answering() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise HTTPException(403, str(refusal)) from None
+    except UnfitInput as error:
+        raise HTTPException(422, str(error)) from None
+    except (GovernError, VaultError) as error:  # its text names the operator's files and servers
+        log.error("the vault cannot be used: %s", error)
+        raise HTTPException(503, "the vault cannot be used; the cause is in Govern's log") from None
