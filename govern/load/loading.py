@@ -1,0 +1,122 @@
+"""One load, from the file to the commit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from govern.config import Config
+from govern.errors import GovernError
+from govern.load.columns import Column, Rows
+from govern.load.faults import FileFault, Misfit, first_misfit
+from govern.load.gate import Gate, open_gate
+from govern.load.matching import match
+from govern.load.options import Options, Spelling
+from govern.load.planning import plan_columns
+from govern.load.progress import tracking
+from govern.load.readers import open_reader
+from govern.load.targets import open_target
+from govern.load.values.conversion import convert
+from proxy.catalog import TableName
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: str
+    rows: int
+    created: bool
+    protected: dict[str, str]
+    warnings: list[str]
+
+
+def load(config: Config, source: str, table: TableName, path: Path, options: Options) -> Outcome:
+    target = open_target(config, source, table)
+    existing = {column.name: column for column in target.columns or ()}
+    created = target.columns is None
+    with _naming(path):
+        reader = open_reader(path, options)
+        names = match(reader.columns, target.columns, target.can_grow)
+        with open_gate(
+            config, source, target.name, list(dict.fromkeys([*existing, *names])), not created, names
+        ) as gate:
+            columns, warnings = plan_columns(reader, names, _settled(existing, gate), options)
+            clear = pa.schema((column.name, column.type) for column in columns)
+            stored = gate.stored_schema(clear)
+            with closing(tracking(reader.batches(), "loading", reader.count)) as batches:
+                converted = (_converted(rows, columns, reader.spelling) for rows in _all(batches, reader.count))
+                target.append(stored, (_protected(rows, gate, existing) for rows in converted))
+            gate.written = reader.count
+    warnings += [] if reader.count else ["the file has no rows"]
+    if not created and (added := [name for name in names if name not in existing]):
+        warnings.append(f"the table gains the columns {', '.join(added)}")
+    return Outcome(f"{source}.{target.name}", reader.count, created, dict(gate.protected), [*gate.warnings, *warnings])
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileFault as fault:
+        raise GovernError(f"{path}: {fault}") from None
+    except (pa.ArrowException, Misfit) as error:  # Arrow's messages quote values
+        raise GovernError(f"{path}: its values cannot be stored in the table ({type(error).__name__})") from None
+
+
+def _settled(existing: Mapping[str, Column], gate: Gate) -> dict[str, Column]:
+    """The columns whose clear type is known already."""
+    for name, method in gate.protected.items():
+        if name in existing and not existing[name].is_text:
+            raise GovernError(f"column {name} is protected ({method}), so it must be text; change its type first")
+    unprotected = {name: column for name, column in existing.items() if name not in gate.protected}
+    return unprotected | {name: Column(name, kind) for name, kind in gate.clear_types.items()}
+
+
+def _all(batches: Iterable[Rows], expected: int) -> Iterator[Rows]:
+    """Fails before the commit if this reading found other rows than the first."""
+    for rows in batches:
+        expected -= len(rows.numbers)
+        if rows.numbers:
+            yield rows
+    if expected:
+        raise FileFault("it changed while it was read")
+
+
+def _converted(rows: Rows, columns: Sequence[Column], spelling: Spelling) -> Rows:
+    arrays = []
+    for values, column in zip(rows.batch.columns, columns, strict=True):
+        attempt = partial(convert, column=column, spelling=spelling)
+        try:
+            arrays.append(attempt(values))
+        except Misfit:
+            index, reason = first_misfit(values, attempt)
+            raise FileFault(reason, rows.numbers[index], column.name) from None
+    return Rows(pa.record_batch(arrays, [column.name for column in columns]), rows.numbers)
+
+
+def _protected(rows: Rows, gate: Gate, existing: Mapping[str, Column]) -> Rows:
+    try:
+        batch = gate.protect(rows.batch, rows.numbers)
+    except GovernError as error:
+        if type(error) is not GovernError:  # it has an exit code of its own
+            raise
+        raise FileFault(str(error)) from None
+    for column in (existing[name] for name in batch.schema.names if name in existing):
+        values = batch[column.name]
+        if not column.nullable and values.null_count:
+            raise FileFault("the column cannot be NULL", _first(values.is_null(), rows), column.name)
+        if column.name in gate.protected and column.limit is not None:
+            if (too_long := pc.greater(pc.utf8_length(values), column.limit)).true_count:
+                problem = f"once protected, the value is longer than the column's {column.limit} characters"
+                raise FileFault(problem, _first(too_long, rows), column.name)
+    return Rows(batch, rows.numbers)
+
+
+def _first(marks: pa.Array, rows: Rows) -> int:
+    index: int = pc.index(marks, True).as_py()
+    return rows.numbers[index]

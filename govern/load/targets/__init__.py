@@ -1,0 +1,40 @@
+"""Where a load writes. A new kind of source needs one module here, and one line in `open_target`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+import pyarrow as pa
+
+from govern.config import Config
+from govern.config.sources import DuckDBSource, FilesSource
+from govern.load.columns import Column, Rows
+from proxy.catalog import TableName
+
+
+class Target(Protocol):
+    """One table, as it was when the target was opened. It holds no lock or connection between calls."""
+
+    name: TableName  # as the source spells it
+    columns: Sequence[Column] | None  # None for a table that does not exist yet
+    can_grow: bool  # whether a load may add columns
+
+    def append(self, schema: pa.Schema, batches: Iterable[Rows]) -> None:
+        """Writes every row or none, creating what is missing. Raises a GovernError that quotes no value."""
+
+
+def open_target(config: Config, name: str, table: TableName) -> Target:
+    """Imports only the driver that is needed."""
+    source = config.sources[name]
+    if isinstance(source, DuckDBSource):
+        from govern.load.targets.duckdb import DuckDBTarget
+
+        return DuckDBTarget(source.path, table)
+    if isinstance(source, FilesSource):
+        from govern.load.targets.files import FilesTarget
+
+        return FilesTarget(source.path, table)
+    from govern.load.targets.postgres import PostgresTarget
+
+    return PostgresTarget(source.url.get_secret_value(), config.folder, table)
