@@ -38,21 +38,20 @@ class ProjectVault:
             self._database.close()
 
     def store(self) -> Store:
-        with self._opening:
-            self._database = self._database or open_database(self._config, "vault.db", _LOCK_SECONDS)
-            return Store(self._database)
+        """Never an empty one in the place of one that is lost: its tokens would not join."""
+        known, store = self._state.vault_id(), self._any_store()
+        if known and known != store.vault_id():
+            raise GovernError("the vault's store is missing or is another's; use `govern vault restore`")
+        return store
 
     def open(self) -> Vault:
-        """Makes the vault on first use, but never in the place of one that is lost: its tokens would not join."""
+        """Makes the vault on first use."""
         from vault.vault import Vault  # with Arrow, slow to import
 
         with self._opening:
             if not self._vault:
-                store, known = self.store(), self._state.vault_id()
-                if known and known != store.vault_id():
-                    raise GovernError("the vault's store is missing or is another's; use `govern vault restore`")
-                vault = Vault(store, open_provider(self._config, self._state.folder))
-                if not known:
+                vault = Vault(self.store(), open_provider(self._config, self._state.folder))
+                if not self._state.vault_id():
                     self._state.set_vault_id(vault.id)
                 self._vault = vault
             return self._vault
@@ -60,9 +59,14 @@ class ProjectVault:
     def restore(self, file: IO[bytes] | None, shreds: Sequence[int]) -> Restored:
         from vault.backup import restore
 
-        store = self.store()
+        store = self._any_store()
         try:
             return restore(store, open_provider(self._config, self._state.folder), file, shreds)
         finally:  # also if only the purge failed
             if file and (restored := store.vault_id()):
                 self._state.set_vault_id(restored)
+
+    def _any_store(self) -> Store:
+        with self._opening:
+            self._database = self._database or open_database(self._config, "vault.db", _LOCK_SECONDS)
+            return Store(self._database)

@@ -70,7 +70,7 @@ def restore(store: Store, provider: KeyProvider, file: IO[bytes] | None, shreds:
                     left_out += len(shredded)
                 else:
                     tables.add(schema.holdings, kept, "keep")
-                    tables.add(schema.shredded_tokens, [(row[3],) for row in rows if row[0] in shredded], "keep")
+                    tables.add(schema.shredded_tokens, [(row[-2],) for row in rows if row[0] in shredded], "keep")
     purge(store)
     return Restored(added, left_out, destroyed)
 
@@ -111,7 +111,7 @@ def _parts(file: IO[bytes], provider: KeyProvider) -> Iterator[tuple[str, list[A
             raise VaultError(f"line {number + 2} of the backup is damaged; nothing was restored") from None
         if name == _END:
             return
-        yield name, rows
+        yield name, list(map(tuple, rows))
     raise VaultError("the backup is cut short; nothing was restored")
 
 

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.hmac import HMAC
 
 from vault.errors import RootKeyError, VaultError
 from vault.providers import KeyProvider
+from vault.randomness import random_pieces
 from vault.store import schema
 from vault.store.tables import DIGEST_LENGTH, Tables
 from vault.tags import Tag
@@ -66,15 +67,15 @@ class Keyring:
 
     def digests(self, tag: Tag, texts: list[str | None]) -> list[str | None]:
         """The keyed index, by which a value finds its token and a subject their key."""
-        keyed = self._index.copy()
+        keyed, macs = self._index.copy(), []
         keyed.update(f"{tag.name}\0".encode())
-
-        def digest(text: str) -> str:
+        for text in tag.normalized([text for text in texts if text is not None]):
             mac = keyed.copy()
             mac.update(text.encode())
-            return b2a_base64(mac.finalize()[:16])[:DIGEST_LENGTH].decode()
-
-        return [None if text is None else digest(text) for text in tag.normalized(texts)]
+            macs.append(mac.finalize()[: DIGEST_LENGTH * 3 // 4])
+        joined = b2a_base64(b"".join(macs), newline=False).decode()
+        digests = iter([joined[at : at + DIGEST_LENGTH] for at in range(0, len(joined), DIGEST_LENGTH)])
+        return [None if text is None else next(digests) for text in texts]
 
     def keys(self, key_ids: Iterable[int], tables: Tables) -> Mapping[int, bytes]:
         """Holds each of these that the store has, and maybe others."""
@@ -95,7 +96,7 @@ class Keyring:
         if new := [subject for subject in subjects if subject not in known]:
             # Random, so that no id comes back after the store is set back; in a run, so that they are stored together.
             first = secrets.randbelow(2**62) + 1
-            made = {first + place: secrets.token_bytes(32) for place in range(len(new))}
+            made = dict(enumerate(random_pieces(len(new), 32), first))
             rows = zip(made, new, wrap(self._provider, list(made.values()), facts), strict=True)
             tables.add(schema.keys, [(id_, subjects[each].name, each, key) for id_, each, key in rows])
             self._keys.update(made)

@@ -25,8 +25,8 @@ def shred(
 ) -> Shredded:
     """Each name is a subject's, as a tag and a value.
 
-    A person may have a key under one of the tags in `keys`, and one under each of their `identifiers`, from rows that lacked
-    the former. A tokenized identifier links these, unless somebody else has it too.
+    A person may have a key under one of the tags in `keys`, and one under each of their `identifiers`, from rows
+    that lacked the former. A tokenized identifier links these, unless somebody else has it too.
     """
     with vault.store.writing() as tables:
         keyring = vault.keyring(tables, [tag for tag, _ in names])

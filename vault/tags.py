@@ -32,8 +32,8 @@ class Tag:
     def normalization(self) -> str:
         return ", ".join(sorted(self.normalize))
 
-    def normalized(self, texts: list[str | None]) -> list[str | None]:
+    def normalized(self, texts: list[str]) -> list[str]:
         for name, step in NORMALIZATIONS.items():
             if name in self.normalize:
-                texts = [text and step(text) for text in texts]
+                texts = list(map(step, texts))
         return texts

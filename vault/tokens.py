@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 import secrets
+from collections.abc import Collection
 from enum import StrEnum
+
+from vault.randomness import random_pieces
 
 # Valid in Python, PostgreSQL and RE2 alike. Nobody is assigned `.invalid`, the calling code 999 or the issuer 99.
 TOKEN = r"tok_[0-9a-f]{32}|[0-9a-f]{32}@tokens[.]invalid|[+]999[0-9]{12}|99[0-9]{10,17}"
@@ -24,16 +27,16 @@ class Shape(StrEnum):
     def can_collide(self) -> bool:
         return self in (Shape.PHONE, Shape.CARD)
 
-    def mint(self, value: str) -> str:
+    def mint(self, values: Collection[str]) -> list[str]:
         """Only a card's token takes anything from its value."""
         if self is Shape.OPAQUE:
-            return f"tok_{secrets.token_hex(16)}"
+            return [f"tok_{piece.hex()}" for piece in random_pieces(len(values), 16)]
         if self is Shape.EMAIL:
-            return f"{secrets.token_hex(16)}@tokens.invalid"
+            return [f"{piece.hex()}@tokens.invalid" for piece in random_pieces(len(values), 16)]
         if self is Shape.PHONE:
-            return f"+999{_digits(12)}"
-        number = _CARD_SEPARATORS.sub("", value)
-        return _card(number if _CARD.fullmatch(number) else _digits(16))
+            return [f"+999{_digits(12)}" for _ in values]
+        numbers = (_CARD_SEPARATORS.sub("", value) for value in values)
+        return [_card(number if _CARD.fullmatch(number) else _digits(16)) for number in numbers]
 
 
 def _digits(count: int) -> str:

@@ -2,37 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import pyarrow as pa
 
 from vault import ciphertext
-from vault.errors import UnfitInput, VaultError
+from vault.errors import UnfitInput
+from vault.holdings import hold
 from vault.keyring import Keyring, check_normalization, new_facts
 from vault.providers import KeyProvider
 from vault.revealed import Revealed, Status
-from vault.store import Store, schema
-from vault.store.tables import Tables
+from vault.store import Store
+from vault.store.tables import DIGEST_LENGTH, Tables
 from vault.tags import Tag
-from vault.tokens import TOKEN
 from vault.values import Spelled, spell
 
 T = TypeVar("T")
 # Columns that can name each row's subject. The first that is neither NULL nor blank does.
 Subjects: TypeAlias = Sequence[tuple[Tag, pa.Array]]
-
-_IS_TOKEN = re.compile(TOKEN).fullmatch
-_MINTING_ROUNDS = 50
-
-
-class _Claim(NamedTuple):
-    """That a subject has a value."""
-
-    subject: str
-    digest: str
-    text: str
 
 
 class Vault:
@@ -55,18 +43,14 @@ class Vault:
             keyring = self.keyring(tables, tags)
             digests = keyring.digests(tag, spelled.texts)
             owners, owner_tags = _owners(keyring, subjects, len(values))
-            claims = [digest and (owner or digest) + digest for owner, digest in zip(owners, digests, strict=True)]
+            claims = [digest and digest + (owner or digest) for digest, owner in zip(digests, owners, strict=True)]
             tokens = tables.held_tokens(claims)
-        new = {
-            claim: _Claim(owners[at] or digest, digest, text)
-            for at, (claim, token) in enumerate(zip(claims, tokens, strict=True))
-            if claim and not token and (digest := digests[at]) and (text := spelled.texts[at]) is not None
-        }
-        if new:
-            holders = {claim.subject: owner_tags.get(claim.subject, tag) for claim in new.values()}
+        rows = zip(claims, spelled.texts, tokens, strict=True)
+        if new := {claim: text or "" for claim, text, token in rows if claim and not token}:
+            holders = {(holder := claim[DIGEST_LENGTH:]): owner_tags.get(holder, tag) for claim in new}
             with self.store.writing() as tables:
                 key_ids = keyring.ensure_keys(holders, tables, _note_normalization(tags, tables))
-                stored = _hold(list(new.values()), key_ids, spelled, tag, keyring, tables)
+                stored = hold(new, spelled.type_name, tag, key_ids, keyring, tables)
             tokens = [token or (digest and stored[digest]) for token, digest in zip(tokens, digests, strict=True)]
         return pa.array(tokens, pa.string())
 
@@ -89,37 +73,31 @@ class Vault:
             with self.store.writing() as tables:
                 key_ids |= keyring.ensure_keys(new, tables, _note_normalization(tags, tables))
                 keys = keyring.keys(key_ids.values(), tables)
-        bound_to, seal = ciphertext.context(tag.name), ciphertext.seal
-        sealed = [
-            None
-            if text is None or not owner
-            else seal(key_ids[owner], keys[key_ids[owner]], spelled.type_name, text, bound_to)
-            for text, owner in zip(spelled.texts, owners, strict=True)
-        ]
-        return pa.array(sealed, pa.string())
+        bound_to, rows = ciphertext.context(tag.name), zip(owners, spelled.texts, strict=True)
+        items = [(key_ids[owner], text, bound_to) for owner, text in rows if owner and text is not None]
+        sealed = iter(ciphertext.seal(items, spelled.type_name, keys))
+        return pa.array([None if text is None else next(sealed) for text in spelled.texts], pa.string())
 
     def detokenize(self, tokens: Sequence[str | None], tag: str) -> Revealed:
         """A token of another tag is unknown."""
-        asked = [token if token and _IS_TOKEN(token) else None for token in tokens]
-        prefix = ciphertext.context(tag)
+        asked = [token if token and token.isascii() and token.isprintable() else None for token in tokens]
+        contexts = ciphertext.token_contexts(tag, asked)
         with self.store.reading() as tables:
-            keyring, contexts = self.keyring(tables), [prefix + (token or "").encode() for token in asked]
-            while True:  # if a holder is shredded midway, another may remain
-                sealed = tables.sealed_values(asked)
-                items, lost = _open(sealed, contexts, keyring, tables)
-                if not tables.shredded_keys(list(lost.values())):
-                    break
-            absent = [token for token, value in zip(asked, sealed, strict=True) if token and not value]
+            keyring = self.keyring(tables)
+            items, gone = _open(tables.sealed_values(asked), contexts, keyring, tables)
+            while gone:  # a holder was shredded midway, and another may remain
+                items, gone = _open(tables.sealed_values(asked), contexts, keyring, tables)
+            absent = [token for token, item in zip(asked, items, strict=True) if token and not item]
             shredded = tables.shredded_tokens(absent)
-        return Revealed(items, _statuses(tokens, items, [token in shredded for token in tokens]))
+        return _revealed(
+            tokens, items, {at for at, token in enumerate(asked) if token in shredded} if shredded else set()
+        )
 
     def decrypt(self, ciphertexts: Sequence[str | None], tag: str) -> Revealed:
         """Ciphertext that was altered, or is of another tag, is unknown."""
         with self.store.reading() as tables:
             contexts = [ciphertext.context(tag)] * len(ciphertexts)
-            items, lost = _open(ciphertexts, contexts, self.keyring(tables), tables)
-            shredded = tables.shredded_keys(list(lost.values()))
-        return Revealed(items, _statuses(ciphertexts, items, [lost.get(at) in shredded for at in range(len(items))]))
+            return _revealed(ciphertexts, *_open(ciphertexts, contexts, self.keyring(tables), tables))
 
     def reveal(self, stored: Sequence[str | None], tag: str) -> Revealed:
         """Takes tokens and ciphertexts alike, as a column holds both once its protection has changed."""
@@ -176,55 +154,23 @@ def _note_normalization(tags: Iterable[Tag], tables: Tables) -> dict[str, str]:
     return facts
 
 
-def _hold(
-    claims: list[_Claim], key_ids: dict[str, int], spelled: Spelled, tag: Tag, keyring: Keyring, tables: Tables
-) -> dict[str, str]:
-    """Stores the claims, and gives each digest's token. Under the write lock, so that a value gets only one."""
-    texts = {claim.digest: claim.text for claim in claims}
-    tokens = {digest: token for digest, token in zip(texts, tables.tokens(list(texts)), strict=True) if token}
-    tokens |= _mint({digest: text for digest, text in texts.items() if digest not in tokens}, tag, tables)
-    keys, prefix, rows = keyring.keys(key_ids.values(), tables), ciphertext.context(tag.name), []
-    for subject, digest, text in claims:
-        key_id, token = key_ids[subject], tokens[digest]
-        sealed = ciphertext.seal(key_id, keys[key_id], spelled.type_name, text, prefix + token.encode())
-        rows.append((key_id, digest, tag.name, token, sealed))
-    tables.add(schema.holdings, rows, "keep")
-    return tokens
-
-
-def _mint(texts: dict[str, str], tag: Tag, tables: Tables) -> dict[str, str]:
-    if not tag.shape.can_collide:
-        return {digest: tag.shape.mint(text) for digest, text in texts.items()}
-    minted: dict[str, str] = {}
-    for _ in range(_MINTING_ROUNDS):
-        tried = {tag.shape.mint(text): digest for digest, text in texts.items() if digest not in minted}
-        taken = tables.shredded_tokens(list(tried)).union(minted.values())
-        for (token, digest), held in zip(tried.items(), tables.sealed_values(list(tried)), strict=True):
-            if not held and token not in taken and token != texts[digest]:
-                minted[digest] = token
-        if len(minted) == len(texts):
-            return minted
-    raise VaultError(f"too few tokens of the shape '{tag.shape}' are left for '{tag.name}'; drop its `shape`")
-
-
 def _open(
     sealed: Sequence[str | None], contexts: Sequence[bytes], keyring: Keyring, tables: Tables
-) -> tuple[list[tuple[str, str] | None], dict[int, int]]:
-    """Each item that opens, and by position the ids of the keys that the store lacks."""
-    unpacked = [ciphertext.unpack(text) if text else (0, b"") for text in sealed]
-    keys, unseal = keyring.keys((key_id for key_id, _ in unpacked if key_id), tables), ciphertext.unseal
-    items = [
-        unseal(keys[key_id], data, bound_to) if key_id in keys else None
-        for (key_id, data), bound_to in zip(unpacked, contexts, strict=True)
-    ]
-    return items, {at: key_id for at, (key_id, _) in enumerate(unpacked) if key_id and key_id not in keys}
+) -> tuple[list[str | None], set[int]]:
+    """Each item that opens, and the positions of those whose keys are shredded."""
+    key_ids, unpacked = ciphertext.unpack(sealed)
+    keys = list(map(keyring.keys(filter(None, key_ids), tables).get, key_ids))
+    shredded = tables.shredded_keys([key_id for key_id, key in zip(key_ids, keys, strict=True) if key_id and not key])
+    gone = {at for at, key_id in enumerate(key_ids) if key_id in shredded} if shredded else set()
+    return ciphertext.unseal(keys, unpacked, contexts), gone
 
 
-def _statuses(asked: Sequence[str | None], items: Sequence[object], shredded: Sequence[bool]) -> list[Status]:
-    return [
-        "ok" if item or text is None else "shredded" if is_shredded else "unknown"
-        for text, item, is_shredded in zip(asked, items, shredded, strict=True)
-    ]
+def _revealed(asked: Sequence[str | None], items: list[str | None], shredded: set[int]) -> Revealed:
+    statuses: list[Status] = ["ok"] * len(items)
+    for at in range(len(items)) if None in items else ():
+        if not items[at] and asked[at] is not None:
+            statuses[at] = "shredded" if at in shredded else "unknown"
+    return Revealed(items, statuses)
 
 
 def _pick(choices: list[bool], chosen: list[T], others: list[T]) -> list[T]:

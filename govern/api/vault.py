@@ -115,9 +115,8 @@ def vault_routes(custody: Custody, keys: ApiKeys) -> APIRouter:
                 requester("detokenize", credentials, request, batch.purpose), batch.tokens, batch.tag
             )
         response.headers["Cache-Control"] = "no-store"
-        values = [
-            item and (int(item[1]) if item[0].startswith(("int", "uint")) else item[1]) for item in revealed.items
-        ]
+        typed = zip(revealed.items, revealed.texts, strict=True)
+        values = [int(text) if item and text and item.startswith(("int", "uint")) else text for item, text in typed]
         return DetokenizeResponse(values=values, statuses=revealed.statuses)
 
     return router

@@ -30,6 +30,7 @@ class Sqlite(Database):
                 path.touch(mode=0o600, exist_ok=False)
             # While one connection is open the side files stay, so any change to them is somebody else's doing.
             self._anchor = engine.connect()
+            self._anchor.exec_driver_sql("PRAGMA page_size = 16384")  # a batch then makes fewer, larger writes
             self._anchor.exec_driver_sql("PRAGMA journal_mode = WAL").all()
             self._anchor.exec_driver_sql("PRAGMA schema_version").all()
             self._opened = self._files()

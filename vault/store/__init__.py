@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Literal, Protocol
+from typing import Protocol
 
 from sqlalchemy import Connection, Table, inspect
 
@@ -22,11 +22,6 @@ class Database(Protocol):
 
     def writing(self, table: Table) -> AbstractContextManager[Connection]:
         """A durable transaction, during which nobody else holds one for the same table."""
-
-    def insert(
-        self, connection: Connection, table: Table, rows: bytes, on_conflict: Literal["fail", "keep", "replace"]
-    ) -> int:
-        """Inserts a JSON array of rows, each an array of all columns in order."""
 
 
 class Store:
@@ -72,4 +67,4 @@ class Store:
 
     def _tables(self, connection: Connection) -> Tables:
         self._backend.tune(connection)
-        return Tables(connection, self._backend, self._database.insert)
+        return Tables(connection, self._backend)

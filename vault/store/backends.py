@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import time
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
-from sqlalchemy import Connection
+import orjson
+from sqlalchemy import Connection, Table
 
 from vault.errors import VaultError
 from vault.store.schema import holdings, keys
@@ -14,13 +16,16 @@ _PURGE_SECONDS = 5
 
 
 class Backend(Protocol):
-    """A batch is one JSON array in each direction, so that no driver's cost for each row counts."""
+    """A batch of questions is one JSON array in each direction, so that no driver's cost for each row counts."""
 
     items: str  # SQL for a table with one `value` for each item of the array in the only parameter
     gathered: str  # SQL for the array of `{}` for each of those items, in order
     snapshot: str  # makes all that follows read one state
 
     def tune(self, connection: Connection) -> None: ...
+
+    def insert(self, connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], conflict: str) -> int:
+        """`conflict` is the clause that ends the statement. Tells how many rows were written."""
 
     def harden(self, connection: Connection) -> None:
         """Follows the making of the tables."""
@@ -36,10 +41,14 @@ class Sqlite:
 
     def tune(self, connection: Connection) -> None:
         if not connection.info.get("tuned"):
-            # Digests and tokens are random, so each batch touches pages all over their indexes.
-            for pragma in ("secure_delete = ON", "cache_size = -131072", "wal_autocheckpoint = 16384"):
+            for pragma in ("secure_delete = ON", "cache_size = -131072", "wal_autocheckpoint = 4096"):
                 connection.exec_driver_sql(f"PRAGMA {pragma}").close()
             connection.info["tuned"] = True
+
+    def insert(self, connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], conflict: str) -> int:
+        """Row by row, since a statement for many would copy each page that it changes to a temporary file."""
+        statement = f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.columns))}) {conflict}"
+        return connection.exec_driver_sql(statement, list(rows)).rowcount
 
     def harden(self, connection: Connection) -> None:
         """It keeps no samples of its rows."""
@@ -59,11 +68,20 @@ class Postgres:
         """With no statistics, the planner would scan a table once for every item."""
         connection.exec_driver_sql("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
 
+    def insert(self, connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], conflict: str) -> int:
+        types = ("bigint" if column.type.python_type is int else "text" for column in table.columns)
+        cells = ", ".join(f"CAST(value ->> {place} AS {kind})" for place, kind in enumerate(types))
+        statement = f"INSERT INTO {table.name} SELECT {cells} FROM jsonb_array_elements(CAST(%s AS jsonb)) {conflict}"
+        return connection.exec_driver_sql(statement, (orjson.dumps(rows).decode(),)).rowcount
+
     def harden(self, connection: Connection) -> None:
         """Statistics would keep samples of the rows after they are shredded."""
         for table in (keys, holdings):
             changes = ", ".join(f"ALTER {column.name} SET STATISTICS 0" for column in table.columns)
             connection.exec_driver_sql(f"ALTER TABLE {table.name} {changes}")
+            for index in table.indexes:
+                for number in range(1, len(index.expressions) + 1):
+                    connection.exec_driver_sql(f"ALTER INDEX {index.name} ALTER {number} SET STATISTICS 0")
 
     def purge(self, connection: Connection) -> None:
         """VACUUM says nothing when it keeps a row for an old transaction, or skips a table of another owner. Its

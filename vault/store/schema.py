@@ -1,6 +1,6 @@
 """The store's tables. A change here needs a migration, and a new FORMAT."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text, text
 
 FORMAT = 1
 
@@ -8,6 +8,10 @@ metadata = MetaData()
 
 _ID = BigInteger().with_variant(Integer, "sqlite")  # there, only this type is the row's own id
 _ASCII = Text().with_variant(Text(collation="C"), "postgresql")
+
+# Digests and tokens are random, so a batch rewrites pages all over their indexes. Indexing only a part of each keeps
+# those pages few. A query must compare these very expressions, and then the whole.
+DIGEST_PART, HOLDER_PART, TOKEN_PART = "substr({}, 1, 6)", "substr({}, 1, 4)", "substr({}, 5, 9)"
 
 facts = Table(
     "vault_facts",
@@ -24,7 +28,7 @@ keys = Table(
     Column("tag", Text, nullable=False),
     Column("subject", _ASCII, nullable=False),
     Column("wrapped", Text, nullable=False),
-    Index("vault_keys_by_subject", "subject"),
+    Index("vault_keys_by_subject", text(DIGEST_PART.format("subject"))),
 )
 
 # One row for each subject who has the value, so that it lasts as long as any of them.
@@ -33,12 +37,12 @@ holdings = Table(
     metadata,
     Column("key_id", BigInteger, primary_key=True, autoincrement=False),
     Column("digest", _ASCII, primary_key=True),
+    Column("holder", _ASCII, nullable=False),  # the key's subject, which spares a join
     Column("tag", Text, nullable=False),
     Column("token", _ASCII, nullable=False),
     Column("sealed", Text, nullable=False),
-    Index("vault_holdings_by_digest", "digest"),
-    Index("vault_holdings_by_token", "token"),
-    sqlite_with_rowid=False,
+    Index("vault_holdings_by_digest", text(DIGEST_PART.format("digest")), text(HOLDER_PART.format("holder"))),
+    Index("vault_holdings_by_token", text(TOKEN_PART.format("token"))),
 )
 
 shredded_keys = Table("vault_shredded_keys", metadata, Column("id", _ID, primary_key=True, autoincrement=False))
