@@ -6,7 +6,7 @@ order in which floats are added. Everything else must be equal.
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from tests.corpus.answers import ask
 
@@ -24,6 +24,8 @@ def assert_agrees(got, twin, sql, parameters=None):
     assert got.names == expected.names
     assert got.types == expected.types
     assert len(got.rows) == len(expected.rows)
+    if not _is_ordered(sql) and Counter(got.rows) == Counter(expected.rows):
+        return expected
     if not all(map(_same, got.rows, expected.rows)):
         _assert_drawn_from(got.rows, _ties(twin, sql, parameters, len(expected.names)))
     return expected

@@ -8,6 +8,9 @@ DELETE FROM film WHERE rating > 'PG-13';
 UPDATE film SET release_year = NULL, special_features = NULL, description = '***', fulltext = NULL;
 UPDATE language SET name = pg_temp.last4(name);
 
+-- A masked column of a domain has the base type.
+ALTER TABLE film ALTER release_year TYPE integer;
+
 -- A view that passes a denied column on lacks it.
 ALTER TABLE address DROP phone;
 UPDATE saved_view SET definition = replace(definition, 'a.phone,', '');

@@ -15,3 +15,6 @@ UPDATE payment SET amount = amount - amount % 2, payment_date = date_trunc('year
 UPDATE film SET replacement_cost = replacement_cost - replacement_cost % 2, release_year = release_year / 5 * 5,
     rating = least(rating, 'R'),
     special_features = ARRAY(SELECT extra FROM unnest(special_features) AS extra WHERE extra <> 'Deleted Scenes');
+
+-- A masked column of a domain has the base type.
+ALTER TABLE film ALTER release_year TYPE integer;

@@ -110,6 +110,9 @@ FROM film WHERE rating <> 'G'::public.mpaa_rating;
 SELECT release_year, release_year + 1 AS next, count(*) FROM film
 WHERE release_year IS DISTINCT FROM 2010::year GROUP BY 1 ORDER BY 1;
 
+-- a domain in an array
+SELECT array_agg(DISTINCT release_year) FROM film;
+
 -- a domain whose name is not ASCII
 SELECT count(*)::"bıgınt" FROM customer;
 
