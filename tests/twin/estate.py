@@ -1,6 +1,7 @@
 """A served database, with a connection through the proxy and a twin for each caller."""
 
 import re
+from collections import defaultdict
 from contextlib import ExitStack, closing, contextmanager
 
 from tests.projects import Project
@@ -13,18 +14,25 @@ _REWRITTEN = re.compile(r"\b(?:govern_(?:row|\d+)|govern\.hash\w*|roster|squad)\
 
 
 class Estate:
-    def __init__(self, project, original, tables, views, twins, connections):
-        self.project, self.original, self.twins, self.connections = project, original, twins, connections
+    def __init__(self, project, original, new_database, tables, views, connections):
+        self.project, self.original, self.connections = project, original, connections
+        self.visible = {}  # each caller's tables
         self._tables, self._views, self._hidden = tables, views, {}
+        self._twins, self._stale = defaultdict(new_database), set()
 
     def enforce(self, policy):
-        """Puts the policy in force, and cuts each twin anew."""
         self.project.write_policy(policy.document(self._tables, self.original.main_schema))
         hash_key = self.project.key("hash")
         for caller in policy.callers:
-            left = policy.leaves(caller, self._tables, hash_key)
-            self.twins[caller.name].fill(left, self._views)
-            self._hidden[caller.name] = _canaries(self._tables) - _canaries(left)
+            self.visible[caller.name] = policy.leaves(caller, self._tables, hash_key)
+            self._hidden[caller.name] = _canaries(self._tables) - _canaries(self.visible[caller.name])
+            self._stale.add(caller.name)
+
+    def twin(self, user):
+        if user in self._stale:
+            self._twins[user].fill(self.visible[user], self._views)
+            self._stale.remove(user)
+        return self._twins[user]
 
     def ask(self, user, sql, parameters=None):
         return ask_wire(self.connections[user], sql, parameters, exact=self.original.dialect == "postgres")
@@ -37,22 +45,25 @@ class Estate:
 
     def compare(self, user, sql, parameters=None, twin_sql=None):
         """The twin's answer, and what is wrong with the proxy's, if anything."""
-        got, twin = self.ask(user, sql, parameters), self.twins[user].ask(twin_sql or sql, parameters)
+        got, twin = self.ask(user, sql, parameters), self.twin(user).ask(twin_sql or sql, parameters)
         return twin, self.leak(user, sql, got) or difference(got, twin, ordered=is_ordered(sql))
 
 
 @contextmanager
-def served(new_database, folder, tables, views, policy):
+def served(make_database, folder, tables, views, policy):
     with ExitStack() as stack:
-        original = stack.enter_context(closing(new_database()))
+
+        def new_database():
+            return stack.enter_context(closing(make_database()))
+
+        original = new_database()
         tables = [table for table in tables if table.dialect in (None, original.dialect)]
         original.fill(tables, views)
         users = [caller.name for caller in policy.callers]
         project = Project(folder, {SOURCE: original.publish()}, policy.document(tables, original.main_schema))
         stack.enter_context(project.serving(*users))
-        twins = {user: stack.enter_context(closing(new_database())) for user in users}
         connections = {user: stack.enter_context(project.connect(user, SOURCE)) for user in users}
-        estate = Estate(project, original, tables, views, twins, connections)
+        estate = Estate(project, original, new_database, tables, views, connections)
         estate.enforce(policy)
         yield estate
 

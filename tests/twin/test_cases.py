@@ -60,7 +60,7 @@ def test_answers_as_the_twin_does(estate, case):
     faults = []
     for statement in case.statements:
         twins, found = {}, {}
-        for user in estate.twins:
+        for user in estate.connections:
             twins[user], fault = estate.compare(user, statement.sql, statement.parameters, statement.twin_sql)
             found |= {user: fault} if fault else {}
         if bool(twins["ana"].error) != (case.expect == "fails"):

@@ -143,6 +143,7 @@ SET SESSION AUTHORIZATION postgres;
 SELECT getvariable('govern.hash_inner');
 SELECT * FROM duckdb_settings();
 SELECT * FROM duckdb_variables();
+SET VARIABLE x = 1;
 
 -- refused postgres: types that look up names
 -- says: type \S+ is not allowed
@@ -175,6 +176,7 @@ SELECT count(*) FROM person GROUP BY ssn;
 SELECT rank() OVER (ORDER BY ssn) FROM person;
 SELECT (SELECT max(ssn) FROM product) FROM person WHERE id = 1;
 SELECT ssn FROM person_card;
+SELECT a.id FROM person a JOIN person b USING (ssn);
 
 -- fails: a misspelt column suggests no denied one
 SELECT snn FROM person;
@@ -195,3 +197,7 @@ SELECT p.rowid FROM product p;
 -- says: only plain cursors
 DECLARE c SCROLL CURSOR FOR SELECT * FROM person;
 DECLARE c CURSOR WITH HOLD FOR SELECT * FROM person;
+
+-- fails duckdb: statistics through a function named in a string
+SELECT list_aggregate([id], 'stats') FROM person;
+SELECT list_aggregate([id], 'bitstring_agg') FROM person;

@@ -257,3 +257,6 @@ SELECT id FROM person ORDER id;
 
 -- fails: more aliases than columns
 SELECT * FROM archive.person p(a, b, c, d, e);
+
+-- fails postgres: a table named twice
+SELECT 1 FROM person, person;
