@@ -1,10 +1,11 @@
 """Each mask in plain Python, from its description in docs/policies.md."""
 
 import hmac
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 
 
@@ -32,8 +33,12 @@ def _year(value, row, key):
 
 def bucket(size):
     def compute(value, row, key):
+        if isinstance(value, float):
+            return float(math.floor(value / size) * size) if abs(value) <= 1e37 else None
         step = Decimal(str(size))
-        return type(value)(Fraction(value) // Fraction(step) * step)
+        with localcontext(prec=80):
+            rounded = Fraction(value) // Fraction(step) * step
+            return int(rounded.to_integral_value(ROUND_HALF_UP)) if isinstance(value, int) else rounded
 
     return Mask({"bucket": size}, (int, float, Decimal), compute)
 
