@@ -15,7 +15,9 @@ from tests.server.raw import (
     message,
     parse,
     query,
+    rows,
     run,
+    sqlstates,
 )
 from tests.server.shop import FAILING, TABLES
 
@@ -40,6 +42,7 @@ SIMPLE = {
     "an unknown table midway": ["SELECT 1 AS a; SELECT * FROM nowhere; SELECT 2 AS b", ALL],
     "an unknown column": ["SELECT nothing FROM customer"],
     "syntax errors": ["SELECT FROM WHERE", "SELEC 1", "SELECT 'open", 'SELECT "open', "SELECT /* open", ALL],
+    "a parameter": ["SELECT name FROM customer WHERE id = $1", ALL],
 }
 EXTENDED = {
     "unnamed": [run(ALL), run(ONE, values=[b"3"])],
@@ -70,6 +73,15 @@ EXTENDED = {
     "close": [parse(ALL, "s") + close_statement("s") + close_statement("s") + close_portal("p"), bind("s")],
     "a closed portal": [parse(ALL) + bind(portal="p") + execute("p", 1) + close_portal("p") + execute("p")],
     "a failed parse leaves no statement": [parse("SELECT * FROM nowhere", "s"), parse(ALL, "s")],
+    "a failed parse and describe leave no statement": [
+        parse("SELECT * FROM nowhere", "s") + describe_statement("s"),
+        parse(ALL, "s"),
+    ],
+    "a failed parse and bind leave no statement": [
+        parse("SELECT * FROM nowhere", "s") + bind("s") + execute(),
+        parse(ALL, "s"),
+    ],
+    "a bad parse before another's bind": [parse(ALL, "s"), parse("SELECT * FROM nowhere", "t") + bind("s") + execute()],
     "an error skips to the sync": [run(ALL) + run(FAILING) + run(ALL) + parse(ALL, "s") + query(ALL), bind("s"), ALL],
     "a pipeline": [b"".join(run(ONE, values=[b"%d" % (number % 7)]) for number in range(150))],
     "a suspended portal": [parse(ALL) + bind() + describe_portal() + execute(limit=3) * 3],
@@ -129,8 +141,18 @@ CURSORS = {
     "with a parameter": ["BEGIN", run(f"DECLARE c CURSOR FOR {ONE}", values=[b"3"]), run("FETCH c", results=[1])],
     "as a portal": ["BEGIN", CURSOR, describe_portal("c") + execute("c", 1), "FETCH c"],
     "a portal as a cursor": ["BEGIN", parse(ALL) + bind(portal="p") + execute("p", 1), "FETCH 2 p"],
+    "a finished portal as a cursor": ["BEGIN", parse(ALL) + bind(portal="p") + execute("p"), "FETCH 2 p"],
+    "from before a savepoint": [f"BEGIN; {CURSOR}; FETCH c; SAVEPOINT a; FETCH c", FAILING, "ROLLBACK TO a; FETCH c"],
+    "from after a savepoint": ["BEGIN", "SAVEPOINT a", CURSOR, "FETCH c", "ROLLBACK TO a", CURSOR, "FETCH c"],
 }
 SETTINGS = {
+    "set and reset": [
+        "SET TimeZone = 'Asia/Tokyo'",
+        ZONE,
+        "RESET TimeZone",
+        "SET TIME ZONE 'Europe/Oslo'",
+        "RESET ALL",
+    ],
     "the zone has effect": ["SET TIME ZONE 'Asia/Tokyo'", "SELECT TIMESTAMPTZ '2030-01-01 00:00+00' AS t"],
     "back to the login's": ["SET application_name TO other", NAME, "SET application_name TO DEFAULT", NAME],
     "a bad value": ["SET TimeZone = 'Nowhere/Land'", "SET statement_timeout = 'long'", "SHOW statement_timeout"],
@@ -139,17 +161,23 @@ SETTINGS = {
     "rollback": ["BEGIN; SET application_name = a; SET TimeZone = 'Asia/Tokyo'", "ROLLBACK", NAME],
     "savepoint": ["BEGIN; SET application_name = a; SAVEPOINT s; SET application_name = b", "ROLLBACK TO s", "END"],
     "local outside a transaction": ["SET LOCAL application_name = a", NAME],
+    "local in one message": [f"SET LOCAL application_name = a; {NAME}", NAME],
+    "an error undoes its message": [f"SET application_name = a; {FAILING}", NAME],
+    "an error undoes its pipeline": [run("SET application_name = a") + run(FAILING), NAME],
     "escapes": ["SET standard_conforming_strings = on", r"SELECT 'a\n' AS a, E'a\n' AS b"],
+    "search path": ["SET search_path = nowhere", "SHOW search_path", "SET search_path = public, main", ALL],
 }
 PREPARED = {
     "execute": [f"PREPARE s AS {ONE}", "EXECUTE s(1)", "EXECUTE s(1 + 2)", "EXECUTE s(NULL)", run("EXECUTE s(4)")],
     "types": [f"PREPARE s(bigint) AS {ONE}", describe_statement("s"), "EXECUTE S('3')"],
     "literals stay": ["PREPARE s AS SELECT 'x' AS a, 7 AS b", "PREPARE t AS SELECT 'y' AS a, 8 AS b", "EXECUTE s"],
+    "wrong count": [f"PREPARE s AS {ONE}", "EXECUTE s", "EXECUTE s(1, 2)"],
     "shared with the protocol": [parse(ALL, "s"), "EXECUTE s", f"PREPARE s AS {ALL}", "DEALLOCATE s", bind("s")],
     "deallocate": [f"PREPARE s AS {ALL}", "DEALLOCATE PREPARE s", "DEALLOCATE s", "EXECUTE s"],
     "deallocate all": [f"PREPARE s AS {ALL}", parse(ALL, "t"), "DEALLOCATE ALL", "EXECUTE s", bind("t")],
     "a rollback keeps it": [f"BEGIN; PREPARE s AS {ALL}; ROLLBACK", "EXECUTE s"],
     "a bad query": ["PREPARE s AS SELECT * FROM nowhere", "EXECUTE s"],
+    "with a limit": [f"PREPARE s AS {ALL}", parse("EXECUTE s") + bind() + execute(limit=3) + execute()],
     "discard": [f"PREPARE s AS {ALL}; SET application_name = a", "DISCARD ALL", "EXECUTE s", "BEGIN", "DISCARD ALL"],
 }
 GROUPS = {
@@ -193,3 +221,13 @@ def test_script(shop, source, twin, steps):
     with shop.client("ana", source, **settings) as governed:
         for number, (got, wanted) in enumerate(zip(transcript(governed, steps), expected, strict=True)):
             assert got == wanted, f"step {number}: {steps[number]!r}"
+
+
+def test_unlike_postgresql_a_cursor_belongs_to_the_savepoint_of_its_first_fetch(client):
+    client.ask(query(f"BEGIN; {CURSOR}; SAVEPOINT a; FETCH c; ROLLBACK TO a"))
+    assert sqlstates(client.ask(query("FETCH c"))) == ["34000"]
+
+
+def test_unlike_postgresql_the_default_search_path_names_the_schemas_found(client, source):
+    answers = client.ask(query("SET search_path = nowhere; RESET search_path; SHOW search_path"))
+    assert rows(answers) == [[b"public" if source == "postgres" else b"main"]]
