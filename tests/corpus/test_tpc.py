@@ -1,4 +1,4 @@
-"""Every TPC-H query, under masks and filters, gives on DuckDB what it gives on the twin."""
+"""Every TPC-H and TPC-DS query, under masks and filters, gives on both engines what it gives on the twin."""
 
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from tests.corpus.warehouses import TPCDS, TPCH, copy_to_postgres, generate, mak
 from tests.projects import Project
 
 BENCHMARKS = {benchmark.name: benchmark for benchmark in (TPCH, TPCDS)}
-ENGINES = ("duckdb",)
-QUERIES = TPCH.queries()
+ENGINES = ("duckdb", "postgres")
+QUERIES = TPCH.queries() | TPCDS.queries()
 
 
 @dataclass(frozen=True)
@@ -75,4 +75,22 @@ def test_no_query_is_missing():
 @pytest.mark.parametrize("engine", ENGINES)
 def test_query_gives_the_twins_answer(sites, engine, query):
     site, sql = sites(engine, query.partition("/")[0]), QUERIES[query]
-    assert_agrees(ask(site.ana, sql), site.twin, sql)
+    expected = assert_agrees(ask(site.ana, sql), site.twin, sql)
+    assert expected.has_content, expected.message
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_unmasked_answer_would_not_pass_for_the_twins(sites, query):
+    """On DuckDB alone, which is the faster: both engines hold the same rows."""
+    site, sql = sites("duckdb", query.partition("/")[0]), QUERIES[query]
+    unmasked = ask(site.real, sql)
+    assert unmasked.has_content, unmasked.message
+    with pytest.raises(AssertionError):
+        assert_agrees(unmasked, site.twin, sql)
+
+
+@pytest.mark.parametrize("query", TPCH.queries())
+@pytest.mark.parametrize("engine", ENGINES)
+def test_exempt_caller_gets_the_unmasked_answer(sites, engine, query):
+    site, sql = sites(engine, TPCH.name), QUERIES[query]
+    assert assert_agrees(ask(site.eve, sql), site.real, sql).has_content

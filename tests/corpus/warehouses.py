@@ -62,7 +62,7 @@ def generate(benchmark, path):
         for table in benchmark.tables():
             database.execute(f"INSERT INTO {table} FROM read_parquet(?)", [str(folder / f"{table}.parquet")])
         if benchmark is TPCDS:
-            database.execute(benchmark.file("_trim.sql"))
+            database.execute(benchmark.file("_rows.sql"))
 
 
 def make_twin(benchmark, real, path, hash_key):

@@ -36,13 +36,22 @@ tables:
   "*.*.customer_demographics":
     columns: {cd_credit_rating: [credit]}
   "*.*.item":
-    columns: {i_item_id: [identifier], i_item_desc: [description], i_rec_start_date: [validity], i_units: [unit]}
+    columns:
+      i_item_id: [identifier]
+      i_item_desc: [description]
+      i_product_name: [description]
+      i_rec_start_date: [validity]
+      i_units: [unit]
   "*.*.store":
     columns: {s_store_id: [identifier], s_manager: [internal]}
   "*.*.*_sales":
     columns: {"*_sales_price": [money], "*_net_profit": [money], "*_net_paid": [money], "*_quantity": [quantity]}
   "*.*.*_returns":
     columns: {"*_net_loss": [money], "*_reason_sk": [returned]}
+  "*.*.store_sales":
+    columns: {ss_list_price: [money]}
+  "*.*.web_*":
+    columns: {ws_ext_discount_amt: [money], wr_fee: [money]}
   "*.*.inventory":
     columns: {inv_quantity_on_hand: [stock]}
 
