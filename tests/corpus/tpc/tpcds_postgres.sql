@@ -16,3 +16,7 @@ ALTER TABLE web_returns ADD PRIMARY KEY (wr_item_sk, wr_order_number);
 CREATE INDEX ON store_sales (ss_customer_sk);
 CREATE INDEX ON catalog_sales (cs_ship_customer_sk);
 CREATE INDEX ON web_sales (ws_bill_customer_sk);
+
+-- With poor estimates, which vary with ANALYZE's sample, a nested loop can take a hundred times as long as a hash join.
+DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET enable_nestloop = off', current_database()); END $$;
+SET enable_nestloop = off;
