@@ -49,7 +49,7 @@ class Table:
 
     name: TableName
     columns: tuple[Column, ...]
-    definition: str | None = None  # a view's query
+    definition: str | None = None  # a view's query; empty while a lock keeps it from being read
     primary_key: tuple[str, ...] = ()
     ancestors: tuple[TableName, ...] = ()  # every table that this one is a partition or a child of
     descendants: tuple[TableName, ...] = ()

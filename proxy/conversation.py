@@ -6,6 +6,7 @@ import asyncio
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from proxy import errors
 from proxy.errors import Refusal, SqlError
@@ -17,6 +18,8 @@ from proxy.stream import Stream
 from proxy.wire import backend, frontend
 from proxy.wire.framing import malformed
 from proxy.wire.frontend import Inbox
+
+T = TypeVar("T")
 
 # Other sessions get a turn after this many messages that had all arrived already.
 _MESSAGES_PER_TURN = 64
@@ -106,7 +109,7 @@ class Conversation:
 
     async def _query(self, body: bytes) -> None:
         session, stream = self._session, self._stream
-        script = await session.read(frontend.read_query(body))
+        script = await session.read(self._statement_in(body, frontend.read_query))
         for count, prepared in enumerate(script, 1):
             portal = Portal(prepared, miscount=errors.UNDEFINED_PARAMETER)
             stream.write(await session.execute(portal, stream, describe=True))
@@ -118,7 +121,7 @@ class Conversation:
         await self._ready()
 
     async def _parse(self, body: bytes) -> None:
-        name, sql, types = frontend.read_parse(body)
+        name, sql, types = self._statement_in(body, frontend.read_parse)
         session = self._session
         if not name:
             session.registry.close_prepared(name)
@@ -133,6 +136,13 @@ class Conversation:
             await session.describe(prepared)
         session.registry.add_prepared(name, prepared)
         self._stream.write(backend.PARSE_COMPLETE)
+
+    def _statement_in(self, body: bytes, read: Callable[[bytes], T]) -> T:
+        try:
+            return read(body)
+        except SqlError as error:
+            self._session.reject(Refusal(error.sqlstate, error.message))
+            raise
 
     def _unnamed_statement_is_next(self) -> bool:
         follows = self._inbox.starts_with

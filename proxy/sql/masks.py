@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 from proxy.access import Mask, MaskKind
 from proxy.catalog import Column, Kind
@@ -30,6 +30,7 @@ _PAD = {
     "postgres": "pg_catalog.decode(pg_catalog.current_setting('govern.hash_{}'), 'hex')",
     "duckdb": "getvariable('govern.hash_{}')",
 }
+_MOST_DIGITS = 2500
 _INTEGER_BITS = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64}
 
 
@@ -52,6 +53,11 @@ def _year(raw: str, column: Column, dialect: Dialect) -> str:
     truncate = "date_trunc" if dialect.is_duckdb else "pg_catalog.date_trunc"
     if column.kind is Kind.TIMESTAMPTZ:  # in the session's zone, a caller could probe for the hour by changing it
         return f"{truncate}('year', {raw} AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
+    if column.kind is Kind.DATE:  # dates reach further than timestamps
+        is_finite = "isfinite" if dialect.is_duckdb else "pg_catalog.isfinite"
+        return (
+            f"CASE WHEN {is_finite}({raw}) THEN {raw} - (CAST(EXTRACT(doy FROM {raw}) AS integer) - 1) ELSE {raw} END"
+        )
     return f"{truncate}('year', CAST({raw} AS timestamp))"
 
 
@@ -59,7 +65,10 @@ def _bucket(raw: str, size: Decimal, column: Column, dialect: Dialect) -> str:
     step = f"{size:f}"
     if column.kind is Kind.FLOAT:
         floor, double = ("floor", "DOUBLE") if dialect.is_duckdb else ("pg_catalog.floor", "double precision")
-        return f"CASE WHEN {raw} BETWEEN -1e37 AND 1e37 THEN {floor}(CAST({raw} AS {double}) / {step}) * {step} END"
+        # Dividing a tiny number would underflow.
+        tiny = f"WHEN {raw} BETWEEN -1e-200 AND 1e-200 THEN CASE WHEN {raw} < 0 THEN -{step} ELSE 0 END"
+        usual = f"WHEN {raw} BETWEEN -1e37 AND 1e37 THEN {floor}(CAST({raw} AS {double}) / {step}) * {step}"
+        return f"CASE {tiny} {usual} END"
     # Exact, by remainders: DuckDB divides decimals as doubles, which would put 0.3 into the bucket of 0.2.
     wide = raw if dialect.is_duckdb and column.kind is Kind.DECIMAL else f"CAST({raw} AS {_wide_type(size, dialect)})"
     rounded = f"{wide} - ({wide} % {step} + {step}) % {step}"
@@ -67,7 +76,8 @@ def _bucket(raw: str, size: Decimal, column: Column, dialect: Dialect) -> str:
     if lowest is None:
         return rounded
     # The lowest bucket may start below what the type holds.
-    return f"CASE WHEN {wide} >= {int(lowest / size) * size:f} THEN {rounded} END"
+    with localcontext(prec=_MOST_DIGITS):
+        return f"CASE WHEN {wide} >= {lowest // size * size:f} THEN {rounded} END"
 
 
 def _wide_type(size: Decimal, dialect: Dialect) -> str:

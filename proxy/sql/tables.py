@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from proxy.access import Mask, MaskKind, TableAccess
 from proxy.catalog import Column, Table
-from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, TOO_COMPLEX, UNDEFINED_TABLE, Refusal
+from proxy.errors import INSUFFICIENT_PRIVILEGE, LOCKED, NOT_SUPPORTED, TOO_COMPLEX, UNDEFINED_TABLE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.grammar.nodes import Query, Source, name
 from proxy.sql.safety import Typed
@@ -160,7 +160,9 @@ class Tables:
             raise Refusal(TOO_COMPLEX, f"views are nested more than {MAX_VIEW_DEPTH} deep")
         search_path = (view.name.schema, *self.context.catalog.search_path)
         try:
-            definition = parse_definition(view.definition or "", self.context.dialect)
+            if not view.definition:
+                raise Refusal(LOCKED, "it is new or changed, and one of its tables is locked", hint="Try again later.")
+            definition = parse_definition(view.definition, self.context.dialect)
             result = self._bind_definition(
                 definition, Reading(search_path, reading.views + 1, self.context.is_system(view))
             )

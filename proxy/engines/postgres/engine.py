@@ -26,7 +26,8 @@ _SESSION = {
     "default_transaction_read_only": "on",
     "DateStyle": "ISO",
 }
-_CATALOG_SESSION = _SESSION | {"jit": "off", "plan_cache_mode": "force_generic_plan", "statement_timeout": "0"}
+_CATALOG_SESSION = _SESSION | {"jit": "off", "plan_cache_mode": "force_generic_plan"}
+_CATALOG_SESSION |= {"statement_timeout": "0", "lock_timeout": "5s"}
 # The key goes as parameters, once: statements' texts reach the server's log and pg_stat_activity.
 _PREPARE_SESSION = """SELECT pg_catalog.set_config('search_path', $1, false),
     pg_catalog.set_config('govern.hash_inner', $2, false) IS NULL,
@@ -110,7 +111,8 @@ class PostgresEngine:
         catalog = await self._introspector.catalog(link, self._address.database, search_path)
         unsafe = await self._introspector.schemas_with_own_operators(link)
         await link.request(frontend.query("COMMIT"))
-        self._stamps = stamps
+        is_whole = all(table.definition != "" for table in catalog.tables.values())
+        self._stamps = stamps if is_whole else stamps | {".": set()}  # so that the next full check loads it again
         self._search_only(schema for schema in search_path if schema not in unsafe and schema != "pg_catalog")
         if not self._catalog or vars(catalog) != vars(self._catalog):
             self._catalog = catalog

@@ -32,10 +32,15 @@ ALL_STAMPS = f"""{_STAMPS} UNION ALL
     SELECT '.', sum(hashtext(xmin::text))::text FROM pg_type
     WHERE oid >= {_FIRST_USER_ID} AND typtype <> 'c' AND typelem = 0"""
 
-# Printing a view waits for any exclusive lock on its tables, so a definition is printed only when it may have changed.
+# Printing a view waits for any exclusive lock on its tables, so a definition is printed only when it may have changed,
+# and is left empty while there is such a lock: every other statement would wait too.
 _TABLES = f"""
     SELECT c.oid::int8, n.nspname, c.relname, rule.stamp,
-        CASE WHEN NOT $1::jsonb ? rule.stamp THEN pg_get_viewdef(c.oid) END,
+        CASE WHEN NOT $1::jsonb ? rule.stamp AND NOT EXISTS (
+            SELECT FROM pg_depend WHERE classid = 'pg_rewrite'::regclass AND objid = rule.oid AND refobjid = ANY (ARRAY(
+                SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock'
+                    AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))))
+        THEN pg_get_viewdef(c.oid) END,
         (SELECT conkey FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND NOT condeferrable),
         (SELECT json_agg(inhparent::int8) FROM pg_inherits WHERE inhrelid = c.oid),
         (SELECT json_agg(json_build_array(attname, attnum, atttypid::int8, format_type(atttypid, atttypmod),
@@ -43,7 +48,7 @@ _TABLES = f"""
             FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN LATERAL (
-        SELECT md5(concat(r.oid, ' ', r.xmin, (
+        SELECT r.oid, md5(concat(r.oid, ' ', r.xmin, (
             SELECT string_agg(pg_describe_object(refclassid, refobjid, refobjsubid), ',' ORDER BY refobjid, refobjsubid)
             FROM pg_depend WHERE classid = 'pg_rewrite'::regclass AND objid = r.oid))) AS stamp
         FROM pg_rewrite r WHERE r.ev_class = c.oid AND r.ev_type = '1' AND c.oid >= {_FIRST_USER_ID}
@@ -119,7 +124,7 @@ class Introspector:
         return {schema for (schema,) in await _rows(link, _OWN_OPERATOR_SCHEMAS)}
 
     async def _tables(self, link: Link) -> list[Table]:
-        rows = await _rows(link, _TABLES, json.dumps(list(self._definitions)))
+        rows = await _rows(link, _TABLES, json.dumps([stamp for stamp, sql in self._definitions.items() if sql]))
         types = {row[0]: row[1:] for row in await _rows(link, _TYPES)}
         self._definitions = {row[3]: row[4] or self._definitions.get(row[3], "") for row in rows if row[3]}
         names = {row[0]: TableName(row[1], row[2]) for row in rows}

@@ -111,6 +111,7 @@ class Link:
                     await sink.drain()
         except ConnectionError:
             said = f": {error.message}" if error and error.sqlstate.startswith("57") else ""
+            log.error("lost a connection to PostgreSQL at %s:%s%s", self._address.host, self._address.port, said)
             raise SqlError(CONNECTION_FAILURE, f"the connection to the database was lost{said}") from None
 
     async def fetch(self, sql: str, *values: str) -> list[list[str | None]]:
