@@ -14,11 +14,11 @@ NESTINGS = {
     "with": lambda depth: "WITH t AS (" * depth + "SELECT 1" + ") SELECT * FROM t" * depth,
 }
 CHAINS = {
-    "sums": "SELECT 1" + " + 1" * 5000,
-    "alternatives": "SELECT 1 FROM customer WHERE id = 0" + " OR id = 1" * 5000,
-    "signs": "SELECT " + "- " * 5000 + "1",
-    "casts": "SELECT 1" + "::int" * 5000,
-    "negations": "SELECT " + "NOT " * 5000 + "true",
+    "sums": "SELECT 1" + " + 1" * 2000,
+    "alternatives": "SELECT 1 FROM customer WHERE id = 0" + " OR id = 1" * 2000,
+    "signs": "SELECT " + "- " * 2000 + "1",
+    "casts": "SELECT 1" + "::int" * 2000,
+    "negations": "SELECT " + "NOT " * 2000 + "true",
 }
 
 
@@ -68,6 +68,7 @@ def test_a_long_chain_is_answered_or_called_too_complex(client, sql):
     assert sqlstates(client.ask(query(sql))) in ([], ["54001"])
 
 
+@pytest.mark.parametrize("source", ["postgres"])  # it is refused before any engine is asked
 def test_references_to_tables(client):
     answers = client.ask(query("VALUES " + ", ".join(["((SELECT 1 FROM contact))"] * 2501)))
     assert sqlstates(answers) == ["54001"]

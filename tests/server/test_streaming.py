@@ -1,24 +1,35 @@
 """Ten million rows pass through a server whose memory does not grow with them."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from govern.cli import main
 from tests.server.raw import SYNC, bind, execute, parse, query
-from tests.server.shop import POLICY, SOURCES, Shop
+from tests.server.shop import SOURCES, Shop
 
 ROWS = 10_000_000
 # A hidden row's name is no number, so a cast that met one would fail.
 TABLE = f"""
-CREATE UNLOGGED TABLE customer (id int, name text, email text, country text);
-INSERT INTO customer
-SELECT id, CASE WHEN id % 101 = 0 THEN 'x' ELSE '7' END, 'a@b', CASE WHEN id % 101 = 0 THEN 'NO' ELSE 'DE' END
-FROM generate_series(1, {ROWS * 101 // 100}) AS numbers(id);
+CREATE UNLOGGED TABLE visit AS
+SELECT a * 101 + b AS id, name, country
+FROM generate_series(1, {ROWS // 100}) AS batches(a), (
+    SELECT b, CASE WHEN b = 0 THEN 'x' ELSE '7' END AS name, CASE WHEN b = 0 THEN 'NO' ELSE 'DE' END AS country
+    FROM generate_series(0, 100) AS numbers(b) OFFSET 0
+) AS batch;
 """
-FILTERED = "SELECT id, email FROM customer"
+POLICY = """
+tags: {sales: '', country: ''}
+tables: {"*.*.visit": {tags: [sales], columns: {"*": [], country: [country]}}}
+users: {ana: {countries: [DE]}}
+grants: {sales: [{allow: [select], for: {user: ana}}]}
+filters: {country: {where: ":column IN (:countries)"}}
+"""
+FILTERED = "SELECT * FROM visit"
 FENCED = f"{FILTERED} WHERE CAST(name AS int) = 7"
-# The result takes 300 MB on the wire, and 130 MB as Arrow.
+# The result takes 300 MB on the wire, and 150 MB or more as Arrow.
 ALLOWANCE = 80 << 20
 
 
@@ -27,11 +38,9 @@ def large_shop(postgres18, tmp_path_factory):
     shop = Shop(tmp_path_factory.mktemp("shop"), postgres18, "SELECT 1")
     shop.alter("postgres", TABLE)
     shop.alter("duckdb", TABLE.replace("UNLOGGED ", ""))
-    shop.write_policy(
-        POLICY | {"users": {"ana": {"groups": ["staff"], "countries": ["DE"]}, "fay": POLICY["users"]["fay"]}}
-    )
+    shop.write_policy(POLICY)
     yield shop
-    shop.alter("postgres", "DROP TABLE customer")
+    shop.alter("postgres", "DROP TABLE visit")
 
 
 @pytest.fixture(scope="module", params=SOURCES)
@@ -65,8 +74,9 @@ def test_a_row_filter_while_another_reader_stalls(shop, source, client):
     assert memory(shop, "VmHWM") - shop.baseline < ALLOWANCE
 
 
-def test_a_fence_through_a_portal_in_binary(shop, source, client):
-    assert shop.json("explain", "--as", "ana", "--source", source, FENCED)["fenced"]
+def test_a_fence_through_a_portal_in_binary(shop, source, client, capsys):
+    main(["explain", "--project", str(shop.folder), "--as", "ana", "--source", source, "--format", "json", FENCED])
+    assert json.loads(capsys.readouterr().out)["fenced"]
     client.send(parse(FENCED), bind(results=[1]), execute(limit=ROWS + 1), SYNC)
     assert b"SELECT %d\0" % ROWS in client.skim()
     assert memory(shop, "VmHWM") - shop.baseline < ALLOWANCE
