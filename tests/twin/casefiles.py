@@ -1,6 +1,6 @@
 """Reads the SQL cases in cases/*.sql.
 
-A case is a header, and statements that each end with `;` at the end of a line. Every statement runs for every caller.
+A case is a header, and statements that each end with `;` at the end of a line.
 
     -- same: NAME       gives the twin's names, types and rows, or fails as it does. It succeeds on ana's twin.
     -- fails: NAME      the same, but it fails on ana's twin. With `says`, her message must match.

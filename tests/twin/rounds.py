@@ -1,6 +1,8 @@
-"""The seeds of the property tests. TWIN_ROUNDS sets how many there are, and TWIN_SEED the first."""
+"""How much the tests try. TWIN_ROUNDS sets the number of seeds and makes the run a long one; TWIN_SEED is the first."""
 
 import os
+
+IS_LONG_RUN = "TWIN_ROUNDS" in os.environ
 
 
 def seeds(rounds):

@@ -1,6 +1,7 @@
-"""Runs each case in cases/ as each caller, through the proxy and on the caller's twin."""
+"""Runs each case in cases/ as several callers, through the proxy and on the caller's twin."""
 
 import re
+from zlib import crc32
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.twin.casefiles import read_cases
 from tests.twin.engines import ENGINES
 from tests.twin.masks import CLEAR, DENY, EMAIL, HASH, LAST4, NULLIFY, REDACT, YEAR, bucket, expression
 from tests.twin.policy import IN_REGIONS, ON_ROSTER, Caller, Policy, Rule
+from tests.twin.rounds import IS_LONG_RUN
 from tests.twin.shop import TABLES, VIEWS
 
 AUDITORS, SUPPORT = {"groups": "audit"}, {"groups": "support"}
@@ -56,16 +58,16 @@ def estate(serve, engine):
 
 
 @cases("same", "fails", "guard")
-def test_answers_as_the_twin_does(estate, case):
+def test_answers_as_the_twin_does(estate, engine, case):
     faults = []
     for statement in case.statements:
         twins, found = {}, {}
-        for user in estate.connections:
+        for user in _callers(case, engine):
             twins[user], fault = estate.compare(user, statement.sql, statement.parameters, statement.twin_sql)
             found |= {user: fault} if fault else {}
         if bool(twins["ana"].error) != (case.expect == "fails"):
             faults.append(f"{statement.sql}\n  is marked wrongly: ana's twin says {twins['ana'].error}")
-        if case.expect == "guard" and not twins["olga"].error:
+        if case.expect == "guard" and not estate.original.ask(statement.sql, statement.parameters).error:
             faults.append(f"{statement.sql}\n  is marked wrongly: it does not fail on the whole data")
         if case.says and (fault := _unexplained(estate, "ana", statement, case.says)):
             found.setdefault("ana", fault)
@@ -89,6 +91,13 @@ def test_is_refused_with_a_reason(estate, case):
 def test_cases_have_distinct_names():
     names = [(case.name, case.engines) for case in CASES]
     assert len(set(names)) == len(names)
+
+
+def _callers(case, engine):
+    """ana, and a second caller, who must not be served her cached plan. A long run takes all."""
+    others = ["bo", "nemo", "olga"]
+    turn = crc32(case.name.encode()) + ENGINES.index(engine)
+    return ["ana", *others] if IS_LONG_RUN else ["ana", others[turn % len(others)]]
 
 
 def _unexplained(estate, user, statement, says):

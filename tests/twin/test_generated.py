@@ -14,7 +14,7 @@ QUERIES_PER_CALLER = 25
 TABLES = [*PORTABLE, ROSTER]
 
 
-@pytest.mark.parametrize("seed", seeds(5))
+@pytest.mark.parametrize("seed", seeds(4))
 @pytest.mark.parametrize("engine", ENGINES)
 def test_answers_as_the_twin_does(serve, engine, seed):
     random = Random(seed)

@@ -30,6 +30,8 @@ SELECT id FROM person WHERE id NOT BETWEEN 5 AND 30 AND abs(id) > 0;
 -- same: casts
 SELECT id::text, CAST(id AS bigint), salary::integer, id::numeric(6,1), id::double precision, id::real, name::varchar(3), born::timestamp, uid::text FROM person;
 SELECT status::text, status > 'new', 'paid'::stage FROM orders WHERE status IN ('paid', 'sent');
+SELECT CAST(born AS timestamp without time zone), TIMESTAMP WITH TIME ZONE '2024-01-01 10:00+02', '10:30'::time without time zone, CAST(NULL AS integer ARRAY) FROM person;
+SELECT '1'::int + 1, -1::smallint, CAST('t' AS boolean), CAST(NULL AS date), '2024-01-01'::timestamp with time zone, '1 day'::interval, 'ab'::char(3), '10:30'::time;
 
 -- same: dates
 SELECT date_part('year', born), extract(month FROM born), extract(epoch FROM joined), extract('dow' FROM born), date_trunc('quarter', joined) FROM person;
