@@ -41,6 +41,8 @@ class Rule:
 
 
 IN_REGIONS = Filter(":column IN (:regions)", lambda value, caller: value in caller.attributes.get("regions", []))
+# Planners test cheap conditions first, so a cheap filter would hide a missing fence.
+COSTLY_IN_REGIONS = Filter(f"{'reverse(' * 12}:column{')' * 12} IN (:regions)", IN_REGIONS.passes)
 ON_ROSTER = Filter(
     ":column IN (SELECT squad FROM roster WHERE login = :user)",
     lambda value, caller: bool(value) and any((r["login"], r["squad"]) == (caller.name, value) for r in ROSTER.rows),

@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal
 
 from tests.twin.masks import CLEAR, DENY, EMAIL, HASH, LAST4, NULLIFY, REDACT, YEAR, bucket, expression
-from tests.twin.policy import IN_REGIONS, ON_ROSTER, Caller, Filter, Policy, Rule
+from tests.twin.policy import COSTLY_IN_REGIONS, IN_REGIONS, ON_ROSTER, Caller, Filter, Policy, Rule
 
 USERS = ("ana", "bo")
 _WHO = [
@@ -40,7 +40,7 @@ def _unless_null(where, passes):
 _FILTERS = {
     "region": [
         IN_REGIONS,
-        IN_REGIONS,
+        *[COSTLY_IN_REGIONS] * 3,
         _unless_null(":column <> 'west'", lambda value, caller: value != "west"),
         _unless_null("upper(:column) LIKE '%T%' AND :column < 'w'", lambda value, caller: value in ("north", "east")),
         Filter(":column IS NULL OR :user = 'bo'", lambda value, caller: value is None or caller.name == "bo"),
@@ -60,7 +60,7 @@ def random_policy(random):
         return Rule(random.choice(choices), exceptions)
 
     def caller(name, group):
-        regions = random.sample(["north", "east", "süd", "west", "o'er"], random.randint(1, 3))
+        regions = random.sample(["north", "east", "süd", "o'er"], random.randint(2, 3))
         return Caller(name, group, {"regions": regions, "level": random.randint(1, 2)})
 
     likely = {"region": 0.9, "team": 0.7}

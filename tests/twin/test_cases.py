@@ -8,7 +8,7 @@ import pytest
 from tests.twin.casefiles import read_cases
 from tests.twin.engines import ENGINES
 from tests.twin.masks import CLEAR, DENY, EMAIL, HASH, LAST4, NULLIFY, REDACT, YEAR, bucket, expression
-from tests.twin.policy import IN_REGIONS, ON_ROSTER, Caller, Policy, Rule
+from tests.twin.policy import COSTLY_IN_REGIONS, IN_REGIONS, ON_ROSTER, Caller, Policy, Rule
 from tests.twin.rounds import IS_LONG_RUN
 from tests.twin.shop import TABLES, VIEWS
 
@@ -34,7 +34,10 @@ POLICY = Policy(
         "Full Name": Rule(REDACT, [(AUDITORS, CLEAR)]),
         "custodian": Rule(NULLIFY, [(AUDITORS, CLEAR)]),
     },
-    filters={"region": Rule(IN_REGIONS, [(AUDITORS, None)]), "team": Rule(ON_ROSTER, [(AUDITORS, None)])},
+    filters={
+        "region": Rule(COSTLY_IN_REGIONS, [(AUDITORS, None), (SUPPORT, IN_REGIONS)]),
+        "team": Rule(ON_ROSTER, [(AUDITORS, None)]),
+    },
     denies={"rate": SUPPORT},
 )
 CASES = list(read_cases())
