@@ -64,12 +64,12 @@ def main() -> int:
                     else {"path": "archive" if kind == "files" else "shop.duckdb"}
                 )
                 seconds[name], memory[name] = load(Path(scratch, kind, name), {"type": kind, **place}, policy, file)
-            ratio = seconds["large"] / seconds["small"]
+            ratio, cost = seconds["large"] / seconds["small"], seconds["large"] / seconds["clear"]
             met = ratio <= MOST_RATIO and memory["large"] < MOST_MIB
             missed |= not met
             print(
                 f"{kind:9}{count:,} rows: {seconds['large']:.1f} s, {memory['large']:.0f} MiB; "
-                f"{ratio:.1f} times a tenth of them; {seconds['large'] / seconds['clear']:.1f} times the unprotected load; "
+                f"{ratio:.1f} times a tenth of them; {cost:.1f} times the unprotected load; "
                 f"goals {'met' if met else 'MISSED'}",
                 flush=True,
             )
