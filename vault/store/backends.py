@@ -8,11 +8,13 @@ from typing import Any, Protocol
 
 import orjson
 from sqlalchemy import Connection, Table
+from sqlalchemy.exc import DBAPIError
 
 from vault.errors import VaultError
 from vault.store.schema import holdings, keys
 
 _PURGE_SECONDS = 5
+_LOCK_NOT_AVAILABLE = "55P03"
 
 
 class Backend(Protocol):
@@ -62,7 +64,7 @@ class Sqlite:
 class Postgres:
     items = "json_array_elements_text(CAST(%s AS json)) WITH ORDINALITY AS item(value, place)"
     gathered = "CAST(json_agg({} ORDER BY place) AS text)"
-    snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    snapshot = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ"  # the pool's ping has begun a transaction
 
     def tune(self, connection: Connection) -> None:
         """With no statistics, the planner would scan a table once for every item."""
@@ -84,9 +86,22 @@ class Postgres:
                     connection.exec_driver_sql(f"ALTER INDEX {index.name} ALTER {number} SET STATISTICS 0")
 
     def purge(self, connection: Connection) -> None:
+        connection = connection.execution_options(isolation_level="AUTOCOMMIT")
+        connection.exec_driver_sql("ROLLBACK")  # of the transaction that the pool's ping began
+        # While VACUUM waits for its lock, every reader waits behind it.
+        connection.exec_driver_sql(f"SET lock_timeout = '{_PURGE_SECONDS}s'")
+        try:
+            self._rewrite(connection)
+        except DBAPIError as error:
+            if _LOCK_NOT_AVAILABLE in str(error.orig):
+                raise VaultError("a backup or another transaction is still using the tables") from None
+            raise
+        finally:
+            connection.invalidate()  # so that the setting ends with it
+
+    def _rewrite(self, connection: Connection) -> None:
         """VACUUM says nothing when it keeps a row for an old transaction, or skips a table of another owner. Its
         horizon shows both."""
-        connection = connection.execution_options(isolation_level="AUTOCOMMIT")
         deleted_before = connection.exec_driver_sql("SELECT CAST(xid(pg_current_xact_id()) AS text)").scalar_one()
         is_clean = f"""SELECT bool_and(age(relfrozenxid) < age(CAST(%s AS xid))) FROM pg_class
             WHERE oid IN (CAST('{keys.name}' AS regclass), CAST('{holdings.name}' AS regclass))"""
@@ -95,7 +110,7 @@ class Postgres:
             connection.exec_driver_sql(f"VACUUM FULL {keys.name}, {holdings.name}")
             if connection.exec_driver_sql(is_clean, (deleted_before,)).scalar():
                 return
-            time.sleep(0.5)
+            time.sleep(_PURGE_SECONDS / 10)
         raise VaultError("an older transaction or a replication slot still needs the rows, or another role owns them")
 
 
