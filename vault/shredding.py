@@ -32,15 +32,17 @@ def shred(
         keyring = vault.keyring(tables, [tag for tag, _ in names])
         digests = [keyring.digests(tag, [value])[0] or "" for tag, value in names]
         named = _keys_by_subject(digests, tables)
-        doomed = set().union(*named.values())
         linking = [digest for digest, (tag, _) in zip(digests, names, strict=True) if tag.name in identifiers]
-        for digest, holders in _other_holders(linking, tables).items():
-            kin = {id_: subject for id_, (tag, subject) in holders.items() if tag in keys or tag in identifiers}
-            if len(set(kin.values())) > 1 and doomed.isdisjoint(kin):
-                raise UnfitInput("several subjects have this identifier; name one by their key", digests.index(digest))
-            named[digest] |= kin.keys() if doomed.isdisjoint(kin) else kin.keys() & doomed
-        doomed = set().union(*named.values())
-        destroyed = destroy(sorted(doomed | _under_identifiers(doomed, identifiers, tables)), tables)
+        traced = _trace(linking, keys, identifiers, tables)
+        meant = set(digests).union(*(people for people, _ in traced.values() if len(people) == 1))
+        for digest, (people, key_ids) in traced.items():
+            # Even if one of them is named: with that one gone, the same names would lead to the other.
+            if not people <= meant:
+                raise UnfitInput(
+                    "several subjects have this identifier; name one by their key instead", digests.index(digest)
+                )
+            named[digest] |= key_ids
+        destroyed = destroy(sorted(_with_identifiers(set().union(*named.values()), identifiers, tables)), tables)
     purge(vault.store)
     return Shredded([bool(named[digest]) for digest in digests], destroyed)
 
@@ -61,18 +63,48 @@ def purge(store: Store) -> None:
         return
     try:
         store.purge()
-    except VaultError as obstacle:
+    except Exception as obstacle:  # the database's own errors too, such as a full disk
         raise VaultError(f"the keys are deleted, but still in the store's files: {obstacle}; try again") from None
     with store.writing() as tables:
         if tables.facts()["unpurged"] == pending:
             tables.note({"unpurged": ""})
 
 
-def _under_identifiers(doomed: set[int], identifiers: Collection[str], tables: Tables) -> set[int]:
-    """The keys named by identifiers that nobody else has."""
-    held = {digest for digest, tag, _ in tables.held_by(doomed) if tag in identifiers}
-    holders = _other_holders(held, tables)
-    return {key_id for _, key_id in tables.keys_of(digest for digest in held if holders[digest].keys() <= doomed)}
+def _trace(
+    digests: Collection[str], keys: Collection[str], identifiers: Collection[str], tables: Tables
+) -> dict[str, tuple[set[str], set[int]]]:
+    """For each identifier, the people who have it, and the keys on the way to them. A telephone number may be held
+    under an e-mail address, and that under a customer's number: all are then one person."""
+    kin: dict[str, dict[int, tuple[str, str]]] = {}
+    tags, asked = {*keys, *identifiers}, set(digests)
+    while asked:
+        holders = _other_holders(asked, tables)
+        kin |= {digest: {id_: each for id_, each in holders[digest].items() if each[0] in tags} for digest in asked}
+        asked = {subject for digest in asked for tag, subject in kin[digest].values() if tag not in keys} - kin.keys()
+    traced = {}
+    for digest in digests:
+        people, key_ids, waiting = set(), set(), [digest]
+        while waiting:
+            for key_id, (_, subject) in kin[waiting.pop()].items():
+                if key_id not in key_ids and subject != digest:
+                    key_ids.add(key_id)
+                    if any(holder != digest for _, holder in kin.get(subject, {}).values()):
+                        waiting.append(subject)
+                    else:
+                        people.add(subject)
+        traced[digest] = people, key_ids
+    return traced
+
+
+def _with_identifiers(doomed: set[int], identifiers: Collection[str], tables: Tables) -> set[int]:
+    """Adds the keys named by identifiers that nobody else has. Each may hold further ones, or be their other holder."""
+    while True:
+        held = {digest for digest, tag, _ in tables.held_by(doomed) if tag in identifiers}
+        holders = _other_holders(held, tables)
+        named = {key_id for _, key_id in tables.keys_of(each for each in held if holders[each].keys() <= doomed)}
+        if named <= doomed:
+            return doomed
+        doomed = doomed | named
 
 
 def _keys_by_subject(subjects: Collection[str], tables: Tables) -> dict[str, set[int]]:
