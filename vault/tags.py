@@ -15,7 +15,7 @@ def _without_punctuation(text: str) -> str:
 
 # Applied in this order, whatever order a tag lists them in.
 NORMALIZATIONS: dict[str, Callable[[str], str]] = {
-    "case": lambda text: unicodedata.normalize("NFC", text).lower(),
+    "case": lambda text: unicodedata.normalize("NFC", text.lower()),
     "punctuation": _without_punctuation,
     "trim": lambda text: " ".join(text.split()),
     "spaces": lambda text: "".join(text.split()),

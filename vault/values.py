@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from datetime import time
 from decimal import Decimal
 from uuid import UUID
 
@@ -20,6 +19,7 @@ _DECIMAL = re.compile(r"decimal\((\d+),(-?\d+)\)")
 _ZONED = re.compile(r"timestamp\[(\w+),(.+)\]")
 _TEXTS = (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 _BINARIES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view, pa.types.is_fixed_size_binary)
+_TAKEABLE = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _NAMES = {pa.bool_(): "bool", pa.float32(): "float32", pa.float64(): "float64", pa.uuid(): "uuid"}
 _NAMES |= {pa.date32(): "date32", pa.date64(): "date64"}
 
@@ -46,7 +46,7 @@ def name_of(kind: pa.DataType) -> str:
         return f"time{kind.bit_width}[{kind.unit}]"
     if any(is_binary(kind) for is_binary in _BINARIES):
         return "binary"
-    if kind not in _NAMES:
+    if isinstance(kind, pa.ExtensionType) or kind not in _NAMES:  # the former cannot be hashed
         raise UnfitInput(f"values of the type {kind} cannot be protected")
     return _NAMES[kind]
 
@@ -60,13 +60,17 @@ def type_named(name: str) -> pa.DataType:
 
 
 def spell(values: pa.Array) -> Spelled:
+    """Raises UnfitInput for a value that would not come back as it is."""
+    type_name = name_of(values.type)
     if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
-    spelled = Spelled(name_of(values.type), _texts(values))
-    if pa.types.is_temporal(values.type) and not _reads_back(spelled.texts, values):
-        position = next(at for at in range(len(values)) if not _reads_back([spelled.texts[at]], values[at : at + 1]))
-        raise UnfitInput("the date or time is out of the range that can be protected", position)
-    return spelled
+        values = values.dictionary.cast(_TAKEABLE.get(values.type.value_type, values.type.value_type)).take(
+            values.indices
+        )
+    if (texts := _faithful_texts(values)) is None:
+        position = next(at for at in range(len(values)) if _faithful_texts(values[at : at + 1]) is None)
+        fault = "out of the range that can be protected" if type_name else "not valid UTF-8"
+        raise UnfitInput(f"the value is {fault}", position)
+    return Spelled(type_name, texts)
 
 
 def read(texts: list[str | None], kind: pa.DataType) -> pa.Array:
@@ -76,7 +80,12 @@ def read(texts: list[str | None], kind: pa.DataType) -> pa.Array:
     if kind == pa.binary():
         return pa.array([None if text is None else bytes.fromhex(text.removeprefix("\\x")) for text in texts], kind)
     if pa.types.is_time(kind):
-        return pa.array([text and time.fromisoformat(text) for text in texts], kind)
+        # Arrow parses no time by itself, and Python none with nanoseconds.
+        return (
+            pa.array([text and f"1970-01-01 {text}" for text in texts], pa.string())
+            .cast(pa.timestamp(kind.unit))
+            .cast(kind)
+        )
     return pa.array(texts, pa.string()).cast(kind)
 
 
@@ -98,11 +107,16 @@ def _texts(values: pa.Array) -> list[str | None]:
 
 def _plain_number(text: str) -> str:
     digits = f"{Decimal(text):f}" if "e" in text.lower() else text
-    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    return "0" if digits == "-0" else digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
-def _reads_back(texts: list[str | None], values: pa.Array) -> bool:
+def _faithful_texts(values: pa.Array) -> list[str | None] | None:
+    """None rather than Arrow's errors, which quote the value."""
+    kind = values.type
+    is_doubtful = pa.types.is_temporal(kind) or (pa.types.is_decimal(kind) and not 0 <= kind.scale <= kind.precision)
     try:
-        return bool(read(texts, values.type).equals(values))
-    except ValueError:
-        return False
+        values.validate(full=True)
+        texts = _texts(values)
+        return None if is_doubtful and not read(texts, kind).equals(values) else texts
+    except (ValueError, ArithmeticError):
+        return None
