@@ -84,10 +84,12 @@ class Vault:
         contexts = ciphertext.token_contexts(tag, asked)
         with self.store.reading() as tables:
             keyring = self.keyring(tables)
-            items, gone = _open(tables.sealed_values(asked), contexts, keyring, tables)
-            while gone:  # a holder was shredded midway, and another may remain
-                items, gone = _open(tables.sealed_values(asked), contexts, keyring, tables)
-            absent = [token for token, item in zip(asked, items, strict=True) if token and not item]
+            while True:
+                sealed = tables.sealed_values(asked)
+                items, gone = _open(sealed, contexts, keyring, tables)
+                if not gone:  # otherwise a holder was shredded midway, and another may remain
+                    break
+            absent = [token for token, value in zip(asked, sealed, strict=True) if token and not value]
             shredded = tables.shredded_tokens(absent)
         return _revealed(
             tokens, items, {at for at, token in enumerate(asked) if token in shredded} if shredded else set()

@@ -63,9 +63,9 @@ class State:
 
     def clear_types(self, table: str) -> dict[str, str]:
         """By folded name, the types that a table's protected columns were loaded with."""
-        query = select(clear_types.c.column_name, clear_types.c.type_name)
+        query = select(clear_types).where(clear_types.c.table_name == table.casefold())
         with self.database.reading() as connection:
-            return dict(connection.execute(query.where(clear_types.c.table_name == table.casefold())).tuples().all())
+            return {row.column_name: row.type_name for row in connection.execute(query)}
 
     def set_clear_types(self, table: str, types: Mapping[str, str]) -> None:
         with self.database.writing(clear_types) as connection:

@@ -32,7 +32,7 @@ class Tables:
         self._connection, self._backend = connection, backend
 
     def facts(self) -> dict[str, str]:
-        return dict(self._connection.exec_driver_sql("SELECT name, content FROM vault_facts").tuples().all())
+        return {row.name: row.content for row in self._connection.exec_driver_sql("SELECT * FROM vault_facts")}
 
     def note(self, facts: dict[str, str]) -> None:
         self.add(schema.facts, list(facts.items()), "replace")
