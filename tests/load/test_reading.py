@@ -24,6 +24,7 @@ SAME = {
     "crlf.CSV": CLEAN.replace("\n", "\r\n"),
     "cr.csv": CLEAN.replace("\n", "\r").rstrip(),
     "semicolons.csv": SEMICOLONS,
+    "spaces.csv": CLEAN.replace(",", ", "),
     "tabs.tsv": CLEAN.replace(",", "\t"),
     "header.csv": f'ID ,"Last  Name", Born,PRICE\n{BODY}',
     "empty-rows.csv": "\n,,,\n" + CLEAN.replace("\n", "\n\n  \n,,,\n,\n"),
@@ -52,6 +53,7 @@ NEEDS_A_FLAG = {
 BROKEN = {
     "open-quote.csv": ('id,note\n1,a\n2,"b\n3,secret\n', "row 3: a quoted field"),
     "stray-quote.csv": ('id,note\n1,"a\n2,"secret"\n', "row 2: a quoted field"),
+    "spaced-quote.csv": ('id, note\n1, "secret"\n', "row 2, column 2: a quote must follow"),
     "ragged.csv": ("id,note\n1,a\n2,b,secret\n", "row 3: it has 3 fields"),
     "twice.csv": ("id,note\n1,a\nid,note\n", "row 3: it repeats"),
     "same-name.csv": ("Secret,secret\n1,2\n", "column 2: it has the same name as column 1"),

@@ -153,6 +153,13 @@ def test_a_foreign_key_and_a_view(database):
     assert "is a view" in database.refusal("id\n1\n")
 
 
+def test_duckdb_names_the_place_of_a_value_that_only_it_can_parse(new_destination):
+    target = new_destination("duckdb")
+    target.create("id int, mood ENUM ('calm'), next int GENERATED ALWAYS AS (id + 1)")
+    assert target.refusal("id,mood\n1,calm\n2,secret\n").startswith("in.csv: row 3, column mood: ")
+    assert "a column that the table generates" in target.refusal("id,next\n1,2\n")
+
+
 def test_postgres_neither_cuts_nor_rounds(new_destination):
     target = new_destination("postgres", schema="guarded")
     target.execute("CREATE DOMAIN short AS varchar(3)")

@@ -66,6 +66,7 @@ def test_another_spelling_is_never_guessed(value):
         ("1e-2", "decimal(3,2)", {}, Decimal("0.01")),
         ("0.10000000000000001", "double", {}, 0.1),
         ("1 234,5", "decimal(9,2)", {"decimal_mark": ","}, Decimal("1234.5")),
+        ("\N{MINUS SIGN}1", "int", {}, -1),
         ("Yes", "boolean", {}, True),
         ("2030-01-31 00:00:00", "date", {}, date(2030, 1, 31)),
         ("2030-01-31 10:00:00.000000000", "timestamp", {}, datetime(2030, 1, 31, 10)),

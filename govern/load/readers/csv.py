@@ -46,6 +46,7 @@ class CsvReader:
             self._lines_above = top - 1 + parser.line_num
             self._first_row = top if options.columns else top + 1
             self.columns = [FileColumn(name, at) for at, name in enumerate(self._header, 1) if name.strip()]
+            self._padded = all(name.startswith(" ") for name in self._header[1:])  # a space after every delimiter
             self.count = sum(self._check(number, cells) for number, cells in counting(records, "checking"))
 
     def batches(self) -> Iterator[Rows]:
@@ -90,6 +91,8 @@ class CsvReader:
                     raise FileFault(f"the column has no name; {_ABOVE_HEADER}; else give --columns", number, at)
         if len(header) == 1 and not self._options.delimiter and any(mark in cells[0] for mark in _DELIMITERS[1:]):
             raise FileFault(f"it holds a delimiter but the header none; {_ABOVE_HEADER}; else give --delimiter", number)
+        if self._padded and (at := next((at for at, cell in enumerate(cells, 1) if cell.startswith(' "')), 0)):
+            raise FileFault("a quote must follow the delimiter at once; remove the space", number, at)
         return True
 
     def _blocks(self) -> Iterator[pa.RecordBatch]:
@@ -125,7 +128,13 @@ class CsvReader:
             filled = pc.or_(filled, pc.not_equal(pc.utf8_trim_whitespace(values), ""))
         if filled.false_count:
             batch, numbers = batch.filter(filled), pa.array(numbers).filter(filled).to_pylist()
-        arrays = [pc.if_else(pc.equal(values, ""), None, values) for values in batch.columns]
+        arrays = [
+            pc.replace_substring_regex(values, "^ ", "", max_replacements=1)
+            if self._padded and column.position > 1
+            else values
+            for values, column in zip(batch.columns, self.columns, strict=True)
+        ]
+        arrays = [pc.if_else(pc.equal(values, ""), None, values) for values in arrays]
         return Rows(pa.record_batch([with_nulls(each, self._options.nulls) for each in arrays], batch.schema), numbers)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -59,12 +60,9 @@ class JsonLinesReader:
         return not value or value in self._options.nulls
 
     def _records(self) -> Iterator[tuple[int, int, dict[str, Any]]]:
-        # A fragment keeps a number as it was written.
+        # A number stays as it was written, in bytes, which sets it apart from a string.
         decoder = json.JSONDecoder(
-            object_pairs_hook=_unique,
-            parse_int=orjson.Fragment,
-            parse_float=orjson.Fragment,
-            parse_constant=orjson.Fragment,
+            object_pairs_hook=_unique, parse_int=str.encode, parse_float=str.encode, parse_constant=str.encode
         )
         with open_text(self._path, self._options.encoding) as text:
             for number, line in islice(enumerate(text, 1), self._options.skip_rows, None):
@@ -86,16 +84,7 @@ class JsonLinesReader:
                     yield number, len(line), record
 
     def _rows(self, records: dict[int, dict[str, Any]]) -> Rows:
-        arrays = []
-        for column in self.columns:
-            cells = []
-            for number, record in records.items():
-                try:
-                    cells.append(_cell(record.get(column.name)))
-                except (UnicodeError, orjson.JSONEncodeError):
-                    problem = "it holds half of a surrogate pair, or is nested too deeply"
-                    raise FileFault(problem, number, column.position) from None
-            arrays.append(with_nulls(pa.array(cells, pa.string()), self._options.nulls))
+        arrays = [with_nulls(_texts(records, column), self._options.nulls) for column in self.columns]
         return Rows(pa.record_batch(arrays, [str(column.position) for column in self.columns]), list(records))
 
 
@@ -105,7 +94,16 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _cell(value: object) -> bytes | None:
-    if value is None:
-        return None
-    return value.encode() if isinstance(value, str) else orjson.dumps(value)
+def _texts(records: dict[int, dict[str, Any]], column: FileColumn) -> pa.Array:
+    cells = [record.get(column.name) for record in records.values()]
+    with suppress(pa.ArrowException, UnicodeError):
+        return pa.array(cells, pa.string())
+    for index, (number, cell) in enumerate(zip(records, cells, strict=True)):
+        try:
+            if cell is not None:
+                cells[index] = cell.encode() if isinstance(cell, str) else orjson.dumps(cell, orjson.Fragment)
+        except (UnicodeError, orjson.JSONEncodeError):
+            raise FileFault(
+                "it holds half of a surrogate pair, or is nested too deeply", number, column.position
+            ) from None
+    return pa.array(cells, pa.string())

@@ -51,7 +51,7 @@ def is_text(text: str) -> bool:
 
 
 def misencoded(encoding: str) -> str:
-    return f"this is not text in {encoding}; give the file's --encoding, such as cp1252 or utf-16"
+    return f"this is not text in {encoding}, or holds a NUL; give the file's --encoding, such as cp1252 or utf-16"
 
 
 def with_nulls(values: pa.Array, nulls: Sequence[str]) -> pa.Array:

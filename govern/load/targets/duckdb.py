@@ -29,6 +29,11 @@ _AS_IN_ARROW = re.compile(
 _NESTED = re.compile(r"(STRUCT|MAP)\(.*|.*\[\d*\]", re.DOTALL)
 _ROW_FAILURES = (duckdb.ConstraintException, duckdb.DataError, duckdb.InvalidInputException)
 _CONSTRAINTS = {"CHECK constraint": "CHECK", "foreign key": "FOREIGN KEY", "": "PRIMARY KEY|UNIQUE"}
+_CAUSES = {
+    "generated column": "the file holds a column that the table generates",
+    "No space left": "the disk is full",
+    "memory": "it ran out of memory",
+}
 _OF_TABLE = f"database_name = '{DATABASE}' AND schema_name = $1 AND table_name = $2"
 
 
@@ -50,15 +55,20 @@ class DuckDBTarget:
                 with pa.ipc.new_file(stage, schema.append(pa.field("", pa.int64()))) as writer:
                     for rows in batches:
                         writer.write_batch(rows.batch.append_column("", pa.array(rows.numbers, pa.int64())))
+                pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has freed
                 try:
                     with attached(self._path, writing=True) as connection:
                         self._commit(connection, schema, pa.ipc.open_file(stage))
                 except duckdb.Error as error:
-                    raise GovernError(f"DuckDB could not write {self.name} ({type(error).__name__})") from None
+                    cause = next((text for sign, text in _CAUSES.items() if sign in str(error)), type(error).__name__)
+                    raise GovernError(f"DuckDB could not write {self.name}: {cause}") from None
 
     def _commit(self, connection: DuckDBPyConnection, schema: pa.Schema, staged: pa.RecordBatchFileReader) -> None:
         if _describe(connection, self.name)[1] != self.columns:
             raise GovernError(f"{self.name} was changed meanwhile; nothing was written, so run the load again")
+        indexed = f"FROM duckdb_tables() WHERE {_OF_TABLE} AND index_count > 0"
+        if connection.execute(indexed, [self.name.schema, self.name.name]).fetchall():
+            connection.execute("RESET memory_limit")  # DuckDB cannot spill an index that it is changing
         connection.begin()
         if self.columns is None:
             connection.register("staged", schema.empty_table())

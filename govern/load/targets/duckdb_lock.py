@@ -26,7 +26,7 @@ def attached(path: Path, *, writing: bool) -> Iterator[duckdb.DuckDBPyConnection
     with tempfile.TemporaryDirectory(prefix="govern-duckdb-") as spill, blank_instance() as connection:
         connection.execute(f"""
             SET temp_directory = {string(spill)};
-            SET memory_limit = '400MB';
+            SET memory_limit = '256MB';
             SET enable_progress_bar = false;
             SET TimeZone = 'UTC';
         """)

@@ -32,6 +32,7 @@ def are_ambiguous(values: pa.Array, spelling: Spelling) -> bool:
 
 def plain(values: pa.Array, spelling: Spelling) -> pa.Array:
     """The numbers with a decimal point and no grouping."""
+    values = pc.replace_substring(values, "\N{MINUS SIGN}", "-")
     if matches(values, r"(?:\+|-?0\d)[\d.,]*").true_count:
         raise Misfit("a number would lose the leading zero or +")
     if are_ambiguous(values, spelling):
