@@ -67,8 +67,10 @@ class Postgres:
     snapshot = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ"  # the pool's ping has begun a transaction
 
     def tune(self, connection: Connection) -> None:
-        """With no statistics, the planner would scan a table once for every item."""
-        connection.exec_driver_sql("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
+        """With no statistics, the planner would scan a table once for every item, or list all who have a
+        common value in order to take the first."""
+        settings = (f"set_config('{name}', 'off', true)" for name in ("enable_seqscan", "enable_bitmapscan", "jit"))
+        connection.exec_driver_sql(f"SELECT {', '.join(settings)}")
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], conflict: str) -> int:
         types = ("bigint" if column.type.python_type is int else "text" for column in table.columns)
