@@ -59,12 +59,13 @@ class ProjectVault:
     def restore(self, file: IO[bytes] | None, shreds: Sequence[int]) -> Restored:
         from vault.backup import restore
 
-        store = self._any_store()
-        try:
-            return restore(store, open_provider(self._config, self._state.folder), file, shreds)
-        finally:  # also if only the purge failed
-            if file and (restored := store.vault_id()):
+        store = self._any_store() if file else self.store()
+
+        def note_vault() -> None:
+            if restored := store.vault_id():
                 self._state.set_vault_id(restored)
+
+        return restore(store, open_provider(self._config, self._state.folder), file, shreds, note_vault)
 
     def _any_store(self) -> Store:
         with self._opening:

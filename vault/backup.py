@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import secrets
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
@@ -50,8 +50,17 @@ def backup(vault: Vault, file: IO[bytes]) -> int:
         return tables.count(schema.keys)
 
 
-def restore(store: Store, provider: KeyProvider, file: IO[bytes] | None, shreds: Sequence[int] = ()) -> Restored:
-    """All or nothing. It adds what the store lacks, and removes nothing but shredded keys."""
+def restore(
+    store: Store,
+    provider: KeyProvider,
+    file: IO[bytes] | None,
+    shreds: Sequence[int] = (),
+    committed: Callable[[], object] = int,
+) -> Restored:
+    """All or nothing. It adds what the store lacks, and removes nothing but shredded keys.
+
+    `committed` is called before the purge, whose failure undoes nothing.
+    """
     added = left_out = 0
     with store.writing() as tables:
         destroyed = destroy(shreds, tables)
@@ -71,6 +80,7 @@ def restore(store: Store, provider: KeyProvider, file: IO[bytes] | None, shreds:
                 else:
                     tables.add(schema.holdings, kept, "keep")
                     tables.add(schema.shredded_tokens, [(row[-2],) for row in rows if row[0] in shredded], "keep")
+    committed()
     purge(store)
     return Restored(added, left_out, destroyed)
 
@@ -110,6 +120,8 @@ def _parts(file: IO[bytes], provider: KeyProvider) -> Iterator[tuple[str, list[A
         except (InvalidTag, ValueError):
             raise VaultError(f"line {number + 2} of the backup is damaged; nothing was restored") from None
         if name == _END:
+            if any(map(bytes.strip, file)):
+                raise VaultError("the backup goes on after its end, as if two were joined; nothing was restored")
             return
         yield name, list(map(tuple, rows))
     raise VaultError("the backup is cut short; nothing was restored")

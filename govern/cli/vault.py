@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -67,10 +68,12 @@ class _Actions:
 
     def shred(self) -> Report:
         try:
-            done = self.custody.shred(self.who, list(_names(self.options.names)))
+            done = self.custody.shred(self.who, names := list(_names(self.options.names)))
         except UnfitInput as error:
             raise BadArguments(f"name {(error.position or 0) + 1}: {error}; nothing was shredded") from None
-        lines = [f"Name {number} has no key." for number, found in enumerate(done.found, 1) if not found]
+        # They are not stripped, since the value without them may be somebody else's.
+        hints = ["" if value == value.strip() else " The spaces around its value count." for _, value in names]
+        lines = [f"Name {at + 1} has no key.{hints[at]}" for at, found in enumerate(done.found) if not found]
         lines.append(f"Keys destroyed: {done.keys}.")
         if done.keys:
             lines.append("Older backups hold them until `govern vault rotate`.")
@@ -109,12 +112,12 @@ class _Actions:
 
 def _names(arguments: list[str]) -> Iterator[tuple[str, str]]:
     try:
-        lines = sys.stdin.buffer.read().decode("utf-8-sig").split("\n") if arguments == ["-"] else arguments
+        lines = re.split("[\r\n]", sys.stdin.buffer.read().decode("utf-8-sig")) if arguments == ["-"] else arguments
         "".join(lines).encode()
     except UnicodeError:
         raise BadArguments("the names are not UTF-8; nothing was shredded") from None
     for place, line in enumerate(filter(str.strip, lines)):
-        tag, _, value = line.removesuffix("\r").partition("=")
+        tag, _, value = line.partition("=")
         if not value.strip():
             raise UnfitInput("write it as TAG=VALUE", place)
         yield tag.strip(), value

@@ -8,7 +8,7 @@ from tests.servers import running_postgres
 from tests.vault.core.sites import FileRoot, InPostgres, InSqlite, Site, TransitRoot, opened
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def own_postgres(tmp_path_factory):
     """Not the shared one: these tests search all its files, and others' transactions would hold a purge up."""
     with running_postgres(18, tmp_path_factory.mktemp("postgres")) as server:
