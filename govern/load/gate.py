@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,14 +12,16 @@ import pyarrow as pa
 
 from govern.audit import AuditLog
 from govern.config import Config
+from govern.config.sources import PostgresSource
 from govern.errors import GovernError
-from govern.policy import NO_HISTORY, Policies, load_policies
+from govern.policy import NO_HISTORY, ColumnHistory, Policies
 from govern.policy.protection import protection_of, subject_columns
 from govern.policy.rules import UNCLASSIFIED, covering
 from govern.policy.spelling import closest
 from govern.policy.tagging import tag_table
 from govern.project_vault import ProjectVault
 from govern.shell import operator
+from govern.sources import read_catalog
 from govern.state import State, open_state
 from proxy.catalog import Column, Kind, Table, TableName
 from proxy.evidence import Event, Footprint
@@ -32,16 +35,26 @@ class LoadRefused(GovernError):
 
 @contextmanager
 def open_gate(
-    config: Config, source: str, table: TableName, columns: Sequence[str], existing: bool, file_columns: Sequence[str]
+    config: Config,
+    policies: Policies,
+    source: str,
+    table: TableName,
+    existing: Sequence[str] | None,
+    given: Sequence[str],
 ) -> Iterator[Gate]:
-    """`columns` are the table's as they will be after the load."""
-    policies, started = load_policies(config.policies, config.folder, config.sources), time.time()
-    target = Table(table, tuple(Column(name, "", Kind.OTHER) for name in columns))
+    """`existing` are the table's columns, if there is such a table, and `given` the file's."""
+    started, history = time.time(), NO_HISTORY
+    target = Table(table, tuple(Column(name, "", Kind.OTHER) for name in dict.fromkeys([*(existing or ()), *given])))
     outcome: Literal["allowed", "refused", "failed"] = "failed"
     with open_state(config) as state, AuditLog(state) as audit, ProjectVault(config, state) as vault:
-        gate = Gate(source, target, existing, policies, state, vault)
+        if existing is not None and isinstance(config.sources[source], PostgresSource):
+            # Only there can tags come from a parent table, or follow a rename.
+            catalog = asyncio.run(read_catalog(config, source))
+            target = catalog.tables.get(table, target)
+            history = ColumnHistory(*state.remember_columns(source, catalog).get(table, ()))
+        gate = Gate(source, target, history, existing is not None, policies, state, vault)
         try:
-            gate.admit(file_columns)
+            gate.admit(given)
             yield gate
             outcome = "allowed"
         except LoadRefused:
@@ -54,11 +67,18 @@ def open_gate(
 
 class Gate:
     def __init__(
-        self, source: str, table: Table, existing: bool, policies: Policies, state: State, vault: ProjectVault
+        self,
+        source: str,
+        table: Table,
+        history: ColumnHistory,
+        existing: bool,
+        policies: Policies,
+        state: State,
+        vault: ProjectVault,
     ) -> None:
         self._source, self._table, self._name = source, table, f"{source}.{table.name}"
         self._policies, self._state, self._vault = policies, state, vault
-        self._tagging = tag_table(source, table, policies.entries, NO_HISTORY)
+        self._tagging = tag_table(source, table, policies.entries, history)
         self._protections = {
             column.name: protection
             for position, column in enumerate(table.columns)

@@ -23,6 +23,7 @@ from govern.load.progress import tracking
 from govern.load.readers import open_reader
 from govern.load.targets import open_target
 from govern.load.values.conversion import convert
+from govern.policy import load_policies
 from proxy.catalog import TableName
 
 
@@ -36,15 +37,14 @@ class Outcome:
 
 
 def load(config: Config, source: str, table: TableName, path: Path, options: Options) -> Outcome:
-    target = open_target(config, source, table)
+    policies, target = load_policies(config.policies, config.folder, config.sources), open_target(config, source, table)
+    tagged = {name for entry in policies.entries.matching(source, target.name) for name in entry.named}
     existing = {column.name: column for column in target.columns or ()}
     created = target.columns is None
     with _naming(path):
         reader = open_reader(path, options)
-        names = match(reader.columns, target.columns, target.can_grow)
-        with open_gate(
-            config, source, target.name, list(dict.fromkeys([*existing, *names])), not created, names
-        ) as gate:
+        names = match(reader.columns, target.columns, target.can_grow, tagged)
+        with open_gate(config, policies, source, target.name, None if created else list(existing), names) as gate:
             columns, warnings = plan_columns(reader, names, _settled(existing, gate), options)
             clear = pa.schema((column.name, column.type) for column in columns)
             stored = gate.stored_schema(clear)

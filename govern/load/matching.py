@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from govern.load.columns import Column, FileColumn
 from govern.load.faults import FileFault
@@ -27,8 +27,10 @@ def find(written: str, names: Iterable[str]) -> str | None:
     return None
 
 
-def match(given: Sequence[FileColumn], existing: Sequence[Column] | None, can_grow: bool) -> list[str]:
-    """The table's name for each of the file's columns."""
+def match(
+    given: Sequence[FileColumn], existing: Sequence[Column] | None, can_grow: bool, tagged: Collection[str]
+) -> list[str]:
+    """The table's name for each of the file's columns. `tagged` are the names that the policies list for it."""
     known = [column.name for column in existing or ()]
     found = [find(column.name, known) for column in given]
     listed = f"the table has {', '.join(known)}"
@@ -38,7 +40,7 @@ def match(given: Sequence[FileColumn], existing: Sequence[Column] | None, can_gr
     for column, name in zip(given, found, strict=True):
         if name is None and existing and not can_grow:
             raise FileFault(f"the table has no column of this name; {listed}", column=column.position)
-        names.append(name or _new_name(column))
+        names.append(name or _as_tagged(_new_name(column), tagged))
     distinct = [name or new.casefold() for name, new in zip(found, names, strict=True)]
     for column, name in zip(given, distinct, strict=True):
         if (first := given[distinct.index(name)]) is not column:
@@ -47,6 +49,11 @@ def match(given: Sequence[FileColumn], existing: Sequence[Column] | None, can_gr
         if needed.name not in names and not needed.nullable and not needed.has_default:
             raise FileFault(f"the file lacks the column {needed.name}, which cannot be NULL")
     return names
+
+
+def _as_tagged(name: str, tagged: Collection[str]) -> str:
+    """`e-mail` becomes the policy's `email`, or it would be stored in clear."""
+    return name if name.casefold() in tagged else find(name, tagged) or name
 
 
 def _new_name(column: FileColumn) -> str:

@@ -15,7 +15,9 @@ from govern.cli import audit, main
 from govern.cli.arguments import parse
 from govern.cli.output import print_json, table
 
-COMMANDS = ["", "demo", "serve", "passwd", "query", "explain", "check", "audit", "audit verify"]
+COMMANDS = ["", "demo", "serve", "passwd", "query", "explain", "check", "audit", "audit verify", "load"]
+COMMANDS += [f"vault {action}".strip() for action in ("", "status", "shred", "rotate", "backup", "restore", "shreds")]
+COMMANDS += [f"apikey {action}".strip() for action in ("", "issue", "list", "revoke")]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
