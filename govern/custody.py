@@ -47,6 +47,9 @@ class Entry:
     purpose: str | None = None  # only one that the user holds: any other is text of their own
     items: int = 0
 
+    def count(self, items: int) -> None:
+        self.items += items
+
 
 class Custody:
     """Every method blocks, and raises Refused, UnfitInput, or the vault's or the state's own failure."""
@@ -79,9 +82,8 @@ class Custody:
             kinds = [each for each in policies.subjects.values() if tags & {each.key, *each.identifiers}]
             keys, identifiers = {each.key for each in kinds}, {tag for each in kinds for tag in each.identifiers}
             entry.tags = sorted(tags)
-            done = shred(self._vault.open(), [(policies.form(tag), value) for tag, value in names], keys, identifiers)
-            entry.items = done.keys
-            return done
+            named = [(policies.form(tag), value) for tag, value in names]
+            return shred(self._vault.open(), named, keys, identifiers, entry.count)
 
     @contextmanager
     def recording(self, who: Requester, verb: str) -> Iterator[Entry]:

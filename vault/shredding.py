@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from vault.errors import UnfitInput, VaultError
@@ -21,9 +21,14 @@ class Shredded:
 
 
 def shred(
-    vault: Vault, names: Sequence[tuple[Tag, str]], keys: Collection[str] = (), identifiers: Collection[str] = ()
+    vault: Vault,
+    names: Sequence[tuple[Tag, str]],
+    keys: Collection[str] = (),
+    identifiers: Collection[str] = (),
+    deleted: Callable[[int], object] = int,
 ) -> Shredded:
-    """Each name is a subject's, as a tag and a value.
+    """Each name is a subject's, as a tag and a value. `deleted` is told the number of keys before the purge, which
+    may fail.
 
     A person may have a key under one of the tags in `keys`, and one under each of their `identifiers`, from rows
     that lacked the former. A tokenized identifier links these, unless somebody else has it too.
@@ -43,6 +48,7 @@ def shred(
                 )
             named[digest] |= key_ids
         destroyed = destroy(sorted(_with_identifiers(set().union(*named.values()), identifiers, tables)), tables)
+    deleted(destroyed)
     purge(vault.store)
     return Shredded([bool(named[digest]) for digest in digests], destroyed)
 

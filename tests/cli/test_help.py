@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def test_help_gives_examples_that_parse(command, capsys, monkeypatch):
     with pytest.raises(SystemExit, match="0"):
         main([*command.split(), "--help"])
     examples = capsys.readouterr().out.partition("example:\n")[2].partition("\n\n")[0].splitlines()
-    chosen = {parse(shlex.split(example.partition(" < ")[0])[1:]).command for example in examples}
+    chosen = {parse(shlex.split(re.split(" [<>] ", example)[0])[1:]).command for example in examples}
     assert chosen == {command.partition(" ")[0] or "demo"}
 
 
