@@ -10,14 +10,25 @@ from proxy.engines.duckdb.encoding.codecs import Codec, codec_for
 from proxy.wire.backend import Field
 
 _PLAIN = {
-    pa.int8(): "TINYINT", pa.int16(): "SMALLINT", pa.int32(): "INTEGER", pa.int64(): "BIGINT",
-    pa.uint8(): "UTINYINT", pa.uint16(): "USMALLINT", pa.uint32(): "UINTEGER", pa.uint64(): "UBIGINT",
-    pa.float32(): "FLOAT", pa.float64(): "DOUBLE", pa.uuid(): "UUID", pa.string(): "VARCHAR",
+    pa.int8(): "TINYINT",
+    pa.int16(): "SMALLINT",
+    pa.int32(): "INTEGER",
+    pa.int64(): "BIGINT",
+    pa.uint8(): "UTINYINT",
+    pa.uint16(): "USMALLINT",
+    pa.uint32(): "UINTEGER",
+    pa.uint64(): "UBIGINT",
+    pa.float32(): "FLOAT",
+    pa.float64(): "DOUBLE",
+    pa.uuid(): "UUID",
+    pa.string(): "VARCHAR",
 }
 
 
 class ClearType:
-    def __init__(self, kind: pa.DataType) -> None:
+    def __init__(self, kinds: set[pa.DataType]) -> None:
+        """Columns of several types give text."""
+        kind = next(iter(kinds)) if len(kinds) == 1 else pa.string()
         name, self._carrier = _in_duckdb(kind)
         self.kind = pa.string() if name == "VARCHAR" else kind
         self._codec: Codec = codec_for(duckdb.sqltype(name))

@@ -34,7 +34,7 @@ class Revealing:
         def columns() -> list[tuple[Reveal, ClearType]]:
             from proxy.revealing.cells import ClearType
 
-            return [(reveal, ClearType(revealer.clear_type(reveal.column))) for reveal in plan.reveals]
+            return [(reveal, ClearType({*map(revealer.clear_type, reveal.columns)})) for reveal in plan.reveals]
 
         return cls(_COLUMNS.get(plan) or _COLUMNS.setdefault(plan, await asyncio.to_thread(columns)), revealer, formats)
 
@@ -62,10 +62,10 @@ class Revealing:
                 heading = backend.row_description(self.fields(list(backend.read_fields(body))), self._formats)
             else:
                 rows.append(Reader(body).values())
-        for (position, column), clear in self._columns if rows else ():
+        for (position, columns), clear in self._columns if rows else ():
             stored = [None if (cell := row[position]) is None else cell.decode() for row in rows]
             binary = bool(backend.each_format(self._formats, len(rows[0]))[position])
-            cells = clear.encode(self._revealer.reveal(column, stored, clear.kind), binary)
+            cells = clear.encode(self._revealer.reveal(columns[0], stored, clear.kind), binary)
             for row, cell in zip(rows, cells, strict=True):
                 row[position] = cell
         return heading + b"".join(map(backend.data_row, rows)), len(rows)

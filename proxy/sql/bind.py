@@ -11,7 +11,7 @@ from proxy.errors import DUPLICATE_ALIAS, Refusal
 from proxy.sql import relations
 from proxy.sql.grammar.calls import bare_list
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Call, Compound, Joined, Profile, Query, Reshape, Source, name, phrase
+from proxy.sql.grammar.nodes import Call, Compound, Joined, Phrase, Profile, Query, Reshape, Source, name, phrase
 from proxy.sql.grouping import widen_group_by
 from proxy.sql.references import References
 from proxy.sql.safety import Prover
@@ -48,7 +48,8 @@ class Binder:
             for clause in [node.args["materialized"], *node.args["suffix"]]:
                 self.references.bind(clause, Scope(scope))
             cte.relation = relations.sealed(relations.renamed(body, cte.alias, self._dialect))
-            cte.relation.complete &= not node.args["suffix"]
+            is_keyed = isinstance(node.args["materialized"].expressions[0], Phrase)  # USING KEY can replace columns
+            cte.relation.complete &= not (node.args["suffix"] or is_keyed)
             scope.ctes[cte.key] = cte
             cte.alias.set("this", name(cte.name))
 
@@ -121,8 +122,11 @@ class Binder:
                 expanded = self.references.expand(projection, scope) or Relation([], complete=False)
                 projection.meta["expanded"] = expanded
                 result.outputs += expanded.outputs
-                result.complete &= expanded.complete
-                widths.append(len(expanded.outputs) if expanded.complete else None)
+                # Unless `t` is in plain sight, `t.*` may mean a struct's fields or an outer table's columns.
+                is_seen = expanded in (scope.star, *scope.relations) and not expanded.hidden
+                complete = expanded.complete and is_seen and not projection.args.get("db")
+                result.complete &= complete
+                widths.append(len(expanded.outputs) if complete else None)
                 continue
             self.references.bind(projection, scope)
             output = relations.projected(select.expressions[index], self._prover)
@@ -144,7 +148,14 @@ class Binder:
         result = self._joined(node.this, scope)
         joins = node.args.get("joins") or []
         for join in joins:
+            right = len(scope.relations)
             result = relations.joined(result, self._joined(join.this, scope), join, self._prover)
+            kind, is_pivoted = set(join.text("kind").split()), join.this.args.get("pivots")
+            if is_pivoted or kind & {"SEMI", "ANTI"}:  # a pivot may be of the whole join
+                start = first if is_pivoted or "RIGHT" in kind else right
+                scope.relations[start:] = map(relations.hidden, scope.relations[start:])
+                result = relations.hidden(result) if start == first else result
+            scope.merges_blindly |= not result.complete and ("NATURAL" in kind or bool(join.args.get("using")))
             if join.args.get("alias"):
                 scope.relations.append(Relation([], complete=False, alias=self._dialect.key(join.text("alias"))))
         if any(map(relations.depends_on_order, joins)):
@@ -173,6 +184,7 @@ class Binder:
             scope.relations[first:] = map(relations.sealed, scope.relations[first:])
             result = relations.sealed(result)
         if alias or not isinstance(this, exp.Paren):
+            scope.relations[first:] = map(relations.hidden, scope.relations[first:])
             scope.relations.append(result)
         return self._pivoted(source, scope, first, result) if source.args.get("pivots") else result
 

@@ -52,7 +52,7 @@ def footprint(
         tags=tuple(sorted(tags)),
         masks=tuple(sorted(masks)),
         filtered=tuple(sorted(filtered)),
-        revealed=tuple(sorted({f"{column.table}.{column.name}" for _, column in reveals})),
+        revealed=tuple(sorted({f"{column.table}.{column.name}" for _, stored in reveals for column in stored})),
     )
 
 

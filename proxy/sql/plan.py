@@ -18,6 +18,8 @@ from proxy.sql.shape import HOLE
 HIDDEN = -1  # what follows comes from a policy or a view
 UNPLACED = -2  # what follows is the caller's
 
+NULL_TEXT = "CAST(NULL AS text)"  # to DuckDB, a bare NULL is an integer
+
 # The engine's failures that say nothing of any value.
 _IMPERSONAL_CLASSES = ("08", "25", "40", "53", "55", "57", "58")
 _COMPILE_CLASSES = ("0A", "42")
@@ -35,14 +37,14 @@ class Lookup(NamedTuple):
     tag: str
     place: int  # among the statement's literals or parameters
     is_parameter: bool
-    absent: str | None  # what stands for a value that has no token
+    is_compared: bool  # for equality
 
 
 class Reveal(NamedTuple):
     """A call of `detokenize`."""
 
     position: int  # among the result's columns; from the end, if it is negative
-    column: Protected
+    columns: tuple[Protected, ...]  # several, all bound alike, behind a set operation
 
 
 @dataclass(eq=False)
@@ -69,7 +71,7 @@ class Plan:
     def without_values(self, literals: Sequence[str]) -> Sequence[str]:
         """For where the statement is not run, since the engine must never get a value that is to be tokenized."""
         blanked = {lookup.place for lookup in self.lookups if not lookup.is_parameter}
-        return ["NULL" if place in blanked else text for place, text in enumerate(literals)] if blanked else literals
+        return [NULL_TEXT if at in blanked else text for at, text in enumerate(literals)] if blanked else literals
 
     def enforce(self) -> None:
         if refusal := self.refusal:  # a copy, since whoever catches it may move its offset

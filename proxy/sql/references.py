@@ -84,6 +84,8 @@ class References:
                 self._unqualified(exp.Column(this=name(part.name)), scope)
         else:
             self._unqualified(column, scope)
+        # With a qualifier left over, DuckDB may read it as a field of a struct.
+        column.meta["certain"] = not column.args.get("db") and scope.is_certain(key, alias, schema)
 
     def _unqualified(self, column: exp.Column, scope: Scope) -> None:
         key = self._key(column.this)

@@ -36,6 +36,11 @@ def sealed(relation: Relation) -> Relation:
     return replace(relation, outputs=[replace(output, raw=None) for output in relation.outputs])
 
 
+def hidden(relation: Relation) -> Relation:
+    """The relation as one that only its join's condition can name."""
+    return replace(relation, outputs=[replace(output, protected=()) for output in relation.outputs], hidden=True)
+
+
 def joined(left: Relation, right: Relation, join: exp.Join, prover: Prover) -> Relation:
     """Notes on the join whether the comparisons that it implies can fail."""
     kind, key = set(join.text("kind").split()), prover.dialect.key
@@ -52,7 +57,8 @@ def joined(left: Relation, right: Relation, join: exp.Join, prover: Prover) -> R
     if kind & {"SEMI", "ANTI"}:
         return Relation(left.outputs, left.complete and "RIGHT" not in kind)
     if not certain:
-        return Relation([replace(each, typed=None, raw=None) for each in left.outputs + right.outputs], complete=False)
+        outputs = [replace(each, typed=None, raw=None, protected=()) for each in left.outputs + right.outputs]
+        return Relation(outputs, complete=False)
     merged = {name: _merged(ours, theirs, kind) for name, ((ours,), (theirs,)) in pairs.items()}
     rest = [output for output in right.outputs if output.name not in merged]
     if prover.dialect.is_duckdb:
@@ -81,7 +87,7 @@ def projected(projection: exp.Expr, prover: Prover) -> Output | None:
         typed = Typed(Kind.TEXT) if typed.kind is None and not typed.name else None
     name = dialect.key(projection.alias) if isinstance(projection, exp.Alias) else _implicit_name(inner, dialect)
     if source and inner.meta["local"]:
-        return replace(source, name=name, typed=typed)
+        return replace(source, name=name, typed=typed, protected=source.protected if inner.meta["certain"] else ())
     return Output(name, typed)
 
 
@@ -90,19 +96,24 @@ def united(branches: Sequence[Relation], *, by_name: bool) -> tuple[Relation, bo
     first = branches[0]
     if by_name or not all(each.complete and len(each.outputs) == len(first.outputs) for each in branches):
         return Relation([Output(output.name) for output in first.outputs], complete=False), True
-    outputs = []
-    for column in zip(*(branch.outputs for branch in branches), strict=True):
-        agreed = len({output.typed for output in column}) == 1
-        mask = column[0].mask if len({output.mask for output in column}) == 1 else None
-        bound_alike = len({each.protected and (each.protected.tag, each.protected.is_token) for each in column}) == 1
-        protected = column[0].protected if mask and bound_alike else None
-        outputs.append(Output(column[0].name, column[0].typed if agreed else None, mask=mask, protected=protected))
+    outputs = [_any_of(column) for column in zip(*(branch.outputs for branch in branches), strict=True)]
     return Relation(outputs), any(output.typed is None for output in outputs)
+
+
+def _any_of(columns: Sequence[Output]) -> Output:
+    """A column whose values come from all of these."""
+    first = columns[0]
+    typed = first.typed if len({each.typed for each in columns}) == 1 else None
+    mask = first.mask if len({each.mask for each in columns}) == 1 else None
+    protected = tuple(dict.fromkeys(stored for each in columns for stored in each.protected))
+    alike = all(each.protected for each in columns) and len({(each.tag, each.is_token) for each in protected}) == 1
+    return Output(first.name, typed, mask=mask, protected=protected if mask and alike else ())
 
 
 def _merged(left: Output, right: Output, kind: set[str]) -> Output:
     if left.typed != right.typed:
         return Output(left.name)
+    # In DuckDB a full join's column may come from any table that was joined on it before, so it is none of the two.
     return Output(left.name, left.typed) if "FULL" in kind else right if "RIGHT" in kind else left
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Self
 
 from sqlglot import exp
@@ -45,7 +46,7 @@ class Output(_Binding):
     origin: tuple[Scan, Column] | None = None  # the scan's column that it is, with no query in between
     raw: tuple[Scan, Column] | None = None  # an unmasked column on which a condition on this one may be tested early
     mask: Mask | None = None  # that it has passed through, and nothing else
-    protected: Protected | None = None  # the protected column that it is, under that mask
+    protected: tuple[Protected, ...] = ()  # the protected columns, all bound alike, that it is under that mask
 
 
 @dataclass(eq=False)
@@ -56,6 +57,7 @@ class Relation(_Binding):
     schema: str | None = None  # of a table that goes by its own name
     reference: str | None = None  # its alias in the rewritten statement
     scan: Scan | None = None
+    hidden: bool = False  # outside its join, where the engine takes its name for something else
 
     @property
     def known(self) -> bool:
@@ -63,6 +65,11 @@ class Relation(_Binding):
 
     def named(self, name: str) -> list[Output]:
         return [output for output in self.outputs if output.name == name]
+
+    def may_shadow(self, name: str) -> bool:
+        """Of two columns with one name DuckDB takes the first, and a name that it makes up could be any."""
+        before = takewhile(lambda output: output.name != name, self.outputs)
+        return not self.complete or any(output.name is None for output in before)
 
 
 @dataclass(eq=False)
@@ -74,6 +81,7 @@ class Scope:
     relations: list[Relation] = field(default_factory=list)
     star: Relation = field(default_factory=lambda: Relation([]))
     aliases: set[str] = field(default_factory=set)  # of the select list, where they can hide a column
+    merges_blindly: bool = False  # whether a join merges columns that are not known; DuckDB prefers those
     # While this is a list, it gathers the references that a GROUP BY would have to cover.
     ungrouped: list[tuple[exp.Expr, Output | Relation]] | None = None
 
@@ -101,6 +109,13 @@ class Scope:
             if not relation.known or (alias is None and name in scope.aliases):
                 return None
         return types.pop() if len(types) == 1 else None
+
+    def is_certain(self, name: str, alias: str | None, schema: str | None) -> bool:
+        """Whether the engine takes the name for the column of this FROM that has it, or else fails."""
+        own = [relation for scope, relation in self.called(alias, schema) if scope is self]
+        if (len(own) > 1) if alias else (name in self.aliases or self.merges_blindly):
+            return False
+        return not any(relation.may_shadow(name) for relation in own if relation.named(name))
 
 
 @dataclass(eq=False)

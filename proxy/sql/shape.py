@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from enum import StrEnum
 
 from proxy.errors import INVALID_ENCODING, NOT_SUPPORTED, SYNTAX_ERROR, Refusal
@@ -107,6 +108,15 @@ def quote(value: str) -> str:
 
 def unquote(literal: str) -> str:
     return literal[1:-1].replace("''", "'") if literal[0] == "'" else literal
+
+
+def number_in(literal: str) -> Decimal | None:
+    """None for a string, and for a number that is malformed or too vast to write out."""
+    try:
+        number = Decimal(int(literal, 0) if literal[:2].lower() in ("0x", "0o", "0b") else literal)
+    except (ValueError, ArithmeticError):
+        return None
+    return number if abs(number.adjusted()) < 400 else None
 
 
 def kind_of(literal: str) -> LiteralKind:

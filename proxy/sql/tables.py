@@ -143,7 +143,7 @@ class Tables:
         scan.masks[column.name] = mask = _CLEAR if below and below.mask == mask else mask
         typed = None if mask.kind is MaskKind.SQL or (below and not below.typed) else Typed.of(column)
         raw = None if mask != _CLEAR else below.raw if below else (scan, column)
-        protected = below.protected if below else decided.protected
+        protected = below.protected if below else (decided.protected,) if decided.protected else ()
         return Output(self.context.dialect.key(column.name), typed, (scan, column), raw, overall, protected)
 
     def _permitted(self, node: exp.Table, reading: Reading) -> tuple[Table, TableAccess]:
