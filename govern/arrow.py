@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from govern.audit import AuditLog
 from govern.config import load_config
 from govern.custody import Custody, Refused, Requester
 from govern.errors import GovernError
+from govern.missing_ids import without_nan
 from govern.policy.live import LivePolicies
 from govern.project_vault import ProjectVault
 from govern.shell import operator
@@ -68,7 +69,7 @@ class JobVault:
 
     def _protect(self, verb: Callable[..., pa.Array], values: Any, tag: str, subjects: Mapping[str, Any]) -> pa.Array:
         with _reporting():
-            column, named = _array(values), {name: _array(each) for name, each in subjects.items()}
+            column, named = _array(values), {name: without_nan(_array(each)) for name, each in subjects.items()}
         if any(len(each) != len(column) for each in named.values()):
             raise GovernError("the values and their subjects differ in number")
         parts = []
@@ -84,11 +85,13 @@ def _starts(count: int) -> range:
 
 
 def _array(column: Any) -> pa.Array:
-    if isinstance(column, str | bytes):
+    if isinstance(column, str | bytes) or not isinstance(column, Iterable):
         raise UnfitInput("give a column of values, not a single one")
     try:
-        if not isinstance(column, pa.Array | pa.ChunkedArray):
-            column = pa.chunked_array(column) if hasattr(column, "__arrow_c_stream__") else pa.array(column)
+        if hasattr(column, "__arrow_c_stream__"):
+            column = pa.chunked_array(column)
+        elif not isinstance(column, pa.Array):
+            column = pa.array(column, from_pandas=True)  # NaN is how pandas' lists and arrays say NULL
     except (pa.ArrowException, UnicodeError, OverflowError):  # its text quotes a value
         raise UnfitInput("the values are not all of one type that Arrow has") from None
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from govern.custody import Custody, Refused, Requester
 from govern.errors import GovernError
-from govern.state.api_keys import ApiKeys
+from govern.state.api_keys import ApiKey, ApiKeys
 from vault.errors import UnfitInput, VaultError
 
 MAX_BATCH = 10_000
@@ -84,10 +84,15 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 def vault_routes(custody: Custody, keys: ApiKeys) -> APIRouter:
     router = APIRouter(prefix="/v1/vault", tags=["vault"], responses=_PROBLEMS)
 
-    def requester(verb: str, credentials: Credentials, request: Request, purpose: str | None) -> Requester:
-        key = keys.find(credentials.credentials) if credentials else None
+    def issued(credentials: Credentials) -> ApiKey:
+        """A dependency, so that a stranger is turned away before the batch is validated."""
+        with _answering():
+            key = keys.find(credentials.credentials) if credentials else None
         if not key:
             raise _unauthorized("give a key from `govern apikey issue` as a bearer token")
+        return key
+
+    def requester(verb: str, key: ApiKey, request: Request, purpose: str | None) -> Requester:
         who = Requester(key.user, purpose, f"{request.client.host if request.client else ''} key:{key.id}")
         if key.status != "active" or verb not in key.verbs:
             try:
@@ -98,22 +103,20 @@ def vault_routes(custody: Custody, keys: ApiKeys) -> APIRouter:
         return who
 
     @router.post("/tokenize")
-    def tokenize(batch: TokenizeRequest, credentials: Credentials, request: Request) -> TokenizeResponse:
+    def tokenize(batch: TokenizeRequest, key: Annotated[ApiKey, Depends(issued)], request: Request) -> TokenizeResponse:
         """Gives each value's token, in order, once all of them are stored."""
         with _answering():
-            who = requester("tokenize", credentials, request, batch.purpose)
+            who = requester("tokenize", key, request, batch.purpose)
             subjects = {tag: _array(column) for tag, column in batch.subjects.items()}
             return TokenizeResponse(tokens=custody.tokenize(who, _array(batch.values), batch.tag, subjects).to_pylist())
 
     @router.post("/detokenize")
     def detokenize(
-        batch: DetokenizeRequest, credentials: Credentials, request: Request, response: Response
+        batch: DetokenizeRequest, key: Annotated[ApiKey, Depends(issued)], request: Request, response: Response
     ) -> DetokenizeResponse:
         """Gives each token's value, in order. One that is shredded or unknown is null, and is marked."""
         with _answering():
-            revealed = custody.detokenize(
-                requester("detokenize", credentials, request, batch.purpose), batch.tokens, batch.tag
-            )
+            revealed = custody.detokenize(requester("detokenize", key, request, batch.purpose), batch.tokens, batch.tag)
         response.headers["Cache-Control"] = "no-store"
         typed = zip(revealed.items, revealed.texts, strict=True)
         values = [int(text) if item and text and item.startswith(("int", "uint")) else text for item, text in typed]

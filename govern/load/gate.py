@@ -14,6 +14,7 @@ from govern.audit import AuditLog
 from govern.config import Config
 from govern.config.sources import PostgresSource
 from govern.errors import GovernError
+from govern.missing_ids import without_nan
 from govern.policy import NO_HISTORY, ColumnHistory, Policies
 from govern.policy.protection import protection_of, subject_columns
 from govern.policy.rules import UNCLASSIFIED, covering
@@ -85,6 +86,7 @@ class Gate:
             if (protection := protection_of(self._tagging, position, policies.protection))
         }
         self._subjects: list[tuple[str, str]] = []
+        self._existing, self._new_types = existing, dict[str, str]()
         self._known_types = state.clear_types(self._name) if existing else {}
         self.protected: dict[str, str] = {name: each.rule.outcome for name, each in self._protections.items()}
         self.clear_types = {
@@ -113,19 +115,18 @@ class Gate:
             self._require_subject([name for name in self.protected if name.casefold() in given], given)
 
     def stored_schema(self, clear: pa.Schema) -> pa.Schema:
-        """Notes the clear types before any row can be read, so that `detokenize` can promise them."""
-        types = {}
+        """The clear types are noted before any row can be read, so that `detokenize` can promise them."""
         for field in clear:
             if field.name in self.protected:
                 with self._placing(field.name, ()):
-                    types[field.name.casefold()] = name_of(field.type)
-        if types:
-            self._state.set_clear_types(self._name, {**self._known_types, **types})
+                    self._new_types[field.name.casefold()] = name_of(field.type)
+        if not self._existing:  # an existing table would be held to them even if the first batch failed
+            self._note_types()
         return pa.schema(field.with_type(pa.string()) if field.name in self.protected else field for field in clear)
 
     def protect(self, batch: pa.RecordBatch, row_numbers: Sequence[int]) -> pa.RecordBatch:
         form, names = self._policies.form, batch.schema.names
-        subjects = [(form(tag), batch[column]) for column, tag in self._subjects if column in names]
+        subjects = [(form(tag), without_nan(batch[column])) for column, tag in self._subjects if column in names]
         for name, (tag, rule) in self._protections.items():
             if name in names:
                 vault = self._vault.open()
@@ -133,6 +134,7 @@ class Gate:
                 with self._placing(name, row_numbers):
                     stored = protect(batch[name], form(tag), subjects)
                 batch = batch.set_column(names.index(name), batch.field(name).with_type(pa.string()), stored)
+        self._note_types()
         return batch
 
     def footprint(self) -> Footprint:
@@ -142,6 +144,11 @@ class Gate:
         masks = tuple(sorted((f"{self._name}.{name}", self.protected[name]) for name in tagged))
         columns = tuple(column for column, _ in masks)
         return Footprint(f"LOAD {self._name}", self._policies.version, (self._name,), columns, tags, masks)
+
+    def _note_types(self) -> None:
+        if self._new_types:
+            self._state.set_clear_types(self._name, self._known_types | self._new_types)
+            self._new_types = {}
 
     def _require_subject(self, protected: Sequence[str], given: set[str]) -> None:
         if any(column.casefold() in given for column, _ in self._subjects):
