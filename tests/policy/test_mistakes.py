@@ -23,10 +23,7 @@ def exception(rest):
         ("- a", "-", "expected a mapping"),
         ("version: 2", "2", "unknown version"),
         ("version: true", "true", "unknown version"),
-        *[
-            (f"{key}: {{}}", key, "not supported")
-            for key in ("protection", "subjects", "erasure", "retention", "tests")
-        ],
+        *[(f"{key}: {{}}", key, "not supported") for key in ("erasure", "retention", "tests")],
         ("tables: {a.b.c: {derived: x}}", "derived", "not supported by this version"),
         ("tables: {a.b.c: {inherit: false}}", "inherit", "not supported by this version"),
         ("tables: {a.b.c: {columns: {x: {tags: [], fields: {}}}}}", "fields", "not supported by this version"),
@@ -40,6 +37,22 @@ def exception(rest):
         ("tables: {a.b.c: {columns: {x: }}}", "", "a value is missing"),
         ("tables: {*.b.c: {}}", "*", "put a name that starts with * in quotes"),
         ("tags: {a..b: x}", "a..b", "is not a tag"),
+        ("tags: {a: {shape: mail}}", "mail", "unknown shape 'mail'; did you mean 'email'?"),
+        ("tags: {a: {normalize: [case, trimm]}}", "trimm", "did you mean 'trim'?"),
+        ("tags: {a: {normalize: lower}}", "lower", "unknown normalization 'lower'"),
+        ("tags: {a: {normalise: case}}", "normalise", "did you mean 'normalize'?"),
+        ("tags: {a: [x]}", "[x", "expected text"),
+        ("protection: {sale: {pii: token}}", "sale", "unknown tag 'sale'"),
+        ("protection: {sales: {pii.emial: token}}", "pii", "did you mean 'pii.email'?"),
+        ("protection: {sales: {pii: tokens}}", "tokens", "unknown protection 'tokens'; did you mean 'token'?"),
+        ("protection: {sales: {pii: }}", "", "a value is missing"),
+        ("protection: {sales: token}", "token", "expected a mapping"),
+        ("subjects: {c: {table: a.b.c}}", "{table", "key 'key' is missing"),
+        ("subjects: {c: {table: b.c, key: pii}}", "b.c", "source.schema.table"),
+        ("subjects: {c: {table: a.b.c, key: zzz}}", "zzz", "unknown tag 'zzz'"),
+        ("subjects: {c: {table: a.b.c, key: pii, identifiers: [zzz]}}", "zzz", "unknown tag 'zzz'"),
+        ("tables: {a.b.c: {subject: [x]}}", "[x", "expected text"),
+        ("masks: {pii: {mask: stored}}", "stored", "unknown mask 'stored'"),
         ("masks: {PII: {mask: clear}}", "PII", "did you mean 'pii'?"),
         ("masks: {pii: {mask: nulify}}", "nulify", "unknown mask 'nulify'; did you mean 'nullify'?"),
         ("masks: {pii: {mask: null}}", "null", "a value is missing"),
@@ -163,6 +176,7 @@ def test_a_message_does_not_quote_an_attribute(text):
         "users: {bo: {groups: [temp]}}\n" + deny("{groups: temp}"),
         "users: {bo: {ad_groups: [x], username: b}}\n" + deny("{username: b}"),
         "version: 1\nmasks: {unclassified: {mask: nullify}}",
+        "masks: {pii: {mask: hash}}\nprotection: {sales: {pii.email: token, geo: clear}}",
         "# only a comment",
     ],
 )
@@ -177,6 +191,7 @@ def test_what_resembles_no_mistake_is_valid(text):
         ("users: {bo: {contracter: true}}\n" + deny("{contractor: true}"), "the rules test 'contractor'"),
         ("users: {bo: {job: Temp}}\n" + deny("{job: temp}"), "some have a similar one"),
         ("tables: {a.b.c: {columns: {x: [sales]}}}\n" + deny("{user: kim}"), "only columns have the tag"),
+        ("protection: {sales: {pii: token}}", "p.yaml:1:22: no mask covers 'pii', so every caller can detokenize it"),
     ],
 )
 def test_what_is_valid_but_doubtful_is_a_warning(text, expected):
