@@ -23,6 +23,7 @@ FIXED_SETTINGS = {
     "server_encoding": ("UTF8",),
     "integer_datetimes": ("on",),
     "is_superuser": ("off",),
+    "jit": ("off",),
     "default_transaction_read_only": ("on", "true", "off", "false"),
     "transaction_read_only": ("on", "true", "off", "false"),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
@@ -48,10 +48,16 @@ class Listing:
 
 class Entry:
     def __init__(
-        self, name: str, owner: str | None, tags: Iterable[str], listings: Iterable[Listing], dropped: Iterable[str]
+        self,
+        name: str,
+        place: Place,
+        owner: str | None,
+        tags: Iterable[str],
+        listings: Iterable[Listing],
+        dropped: Iterable[str],
     ) -> None:
         self.dropped = frozenset(column.casefold() for column in dropped)
-        self.name = name
+        self.name, self.place = name, place
         self.owner = owner
         self.tags = frozenset(tags)
         self.patterns = table_patterns(name)
@@ -79,6 +85,9 @@ class Entries:
         self._by_literals: dict[tuple[str | None, ...], list[Entry]] = defaultdict(list)
         for entry in entries:
             self._by_literals[tuple(pattern.literal for pattern in entry.patterns)].append(entry)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (entry for alike in self._by_literals.values() for entry in alike)
 
     def matching(self, source: str, table: TableName) -> list[Entry]:
         parts = (source, table.schema, table.name)

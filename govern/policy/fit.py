@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from govern.errors import Mistake, in_file_order
 from govern.policy.policies import Policies
 from govern.policy.precedence import mask_rules
-from govern.policy.spelling import suggest
+from govern.policy.spelling import closest, did_you_mean, suggest
 from govern.policy.tagging import NO_HISTORY, ColumnHistory, Tagging, tag_table
 from proxy.catalog import Catalog, Table, TableName
 
@@ -15,13 +15,23 @@ from proxy.catalog import Catalog, Table, TableName
 def misfits(
     source: str, catalog: Catalog, policies: Policies, histories: Mapping[TableName, ColumnHistory] | None = None
 ) -> list[Mistake]:
-    """Masks that do not fit a column's type, and tagged columns that have vanished."""
+    """Masks that do not fit a column's type, tagged columns that have vanished, and entries for no table."""
     found: list[Mistake] = []
     for name, table in catalog.tables.items():
         tagging = tag_table(source, table, policies.entries, (histories or {}).get(name, NO_HISTORY))
         found += _unfit_masks(f"{source}.{name}", table, tagging, policies)
         found += _vanished_columns(f"{source}.{name}", table, tagging)
-    return list(in_file_order(found))
+    return list(in_file_order([*found, *_idle_entries(source, catalog, policies)]))
+
+
+def _idle_entries(source: str, catalog: Catalog, policies: Policies) -> Iterator[Mistake]:
+    """Under a wildcard's grant, a table whose entry is misspelt would be served without its masks and filters."""
+    used = {entry for name in catalog.tables for entry in policies.entries.matching(source, name)}
+    names = [f"{source}.{name}" for name in catalog.tables]
+    for entry in policies.entries:
+        if entry.patterns[0].literal == source.casefold() and entry not in used:
+            meant = closest(entry.name, names, 0.85)
+            yield entry.place.mistake(f"no table matches '{entry.name}'", meant and did_you_mean(meant))
 
 
 def _unfit_masks(name: str, table: Table, tagging: Tagging, policies: Policies) -> Iterator[Mistake]:

@@ -75,7 +75,7 @@ def _version(texts: Mapping[str, bytes | str]) -> str:
 def _entry(pair: Pair, table: schema.Table) -> Entry:
     places = pair.node.get("columns").keys
     listings = (Listing(name, frozenset(column.tags), places[name]) for name, column in table.columns.items())
-    return Entry(pair.key, table.owner, table.tags, listings, table.dropped)
+    return Entry(pair.key, pair.place, table.owner, table.tags, listings, table.dropped)
 
 
 def _cases(tag: str, listed: Node, outcomes: Iterable[tuple[schema.Conditional, T]]) -> tuple[Case[T], ...]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from govern.policy.entries import Entries, Entry, Listing
 from govern.policy.rules import UNCLASSIFIED
-from proxy.catalog import Table
+from proxy.catalog import Table, TableName
 
 T = TypeVar("T")
 
@@ -19,6 +19,7 @@ class ColumnHistory:
 
     former_names: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by current name; needs column ids
     lost: frozenset[str] = frozenset()  # names that the table once had and has no more
+    former_tables: frozenset[TableName] = frozenset()  # the table's own earlier names; needs table ids
 
 
 NO_HISTORY = ColumnHistory()
@@ -26,7 +27,7 @@ NO_HISTORY = ColumnHistory()
 
 @dataclass(frozen=True, slots=True)
 class Layer:
-    """The tags of some of a table's rows: its own, or those that a descendant holds."""
+    """The tags of some of a table's rows: its own, or those that a descendant or a former name adds."""
 
     tags: frozenset[str]
     columns: tuple[frozenset[str], ...]  # in the table's order
@@ -52,6 +53,10 @@ def tag_table(source: str, table: Table, entries: Entries, history: ColumnHistor
     additions = dict.fromkeys(
         tuple(entry for entry in entries.matching(source, name) if entry not in own) for name in table.descendants
     )
+    if not any(entry.is_exact for entry in entries.matching(source, table.name)):
+        # A layer too, so that a rename which was only a reused id can restrict, but never grant.
+        for name in sorted(history.former_tables, key=str):
+            additions[tuple(entry for entry in entries.matching(source, name) if entry.is_exact)] = None
     below = _distinct(entry for added in additions for entry in added)
     layers = dict.fromkeys(_layer(table, own + added, history) for added in dict.fromkeys([(), *additions]))
     absent = _Absence(table, history, layers)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import orjson
 from sqlalchemy import Connection, select
@@ -16,6 +16,7 @@ from proxy.catalog import Catalog, Table, TableName
 class ColumnHistory(NamedTuple):
     former_names: Mapping[str, frozenset[str]]  # by the column's present name
     lost: frozenset[str]  # names that the table has no more, those of renamed columns among them
+    former_tables: frozenset[TableName] = frozenset()  # the table's own earlier names
 
 
 class _Memory(TypedDict):
@@ -23,6 +24,7 @@ class _Memory(TypedDict):
     columns: dict[str, int | None]
     former_names: dict[str, list[str]]
     lost: list[str]
+    former_tables: NotRequired[list[tuple[str, str]]]
 
 
 _Memories = dict[TableName, _Memory]
@@ -40,7 +42,7 @@ def remember_columns(database: Database, source: str, catalog: Catalog) -> dict[
             database.insert(connection, known_tables, orjson.dumps(rows), "replace")
         memories |= changes
     present = ((table.name, memories[table.name]) for table in tables)
-    return {name: _history(memory) for name, memory in present if memory["former_names"] or memory["lost"]}
+    return {name: history for name, memory in present if any(history := _history(memory))}
 
 
 def _recall(connection: Connection, source: str) -> _Memories:
@@ -49,10 +51,10 @@ def _recall(connection: Connection, source: str) -> _Memories:
 
 
 def _changes(memories: _Memories, tables: Iterable[Table]) -> _Memories:
-    by_id: dict[int | None, list[_Memory]] = {}
-    for memory in memories.values():
+    by_id: dict[int | None, _Memories] = {}
+    for name, memory in memories.items():
         if memory["id"] is not None:
-            by_id.setdefault(memory["id"], []).append(memory)
+            by_id.setdefault(memory["id"], {})[name] = memory
     changes = {}
     for table in tables:
         before = memories.get(table.name)
@@ -60,13 +62,23 @@ def _changes(memories: _Memories, tables: Iterable[Table]) -> _Memories:
         if before and before["id"] == table.id and before["columns"] == columns:
             continue
         # An id seen under another name is a renamed table only if the columns bear it out: a restore deals ids anew.
-        same = [
-            each for each in by_id.get(table.id, ()) if each is before or each["columns"].items() <= columns.items()
-        ]
+        alike = by_id.get(table.id, {}).items()
+        same = {name: each for name, each in alike if each is before or _bears_out(each["columns"], columns)}
         lost = {*before["columns"], *before["lost"]} - columns.keys() if before else set()
-        former_names = _former_names(columns, same)
-        changes[table.name] = _Memory(id=table.id, columns=columns, former_names=former_names, lost=sorted(lost))
+        former_tables = set(same).union(*(_history(each).former_tables for each in same.values())) - {table.name}
+        changes[table.name] = _Memory(
+            id=table.id,
+            columns=columns,
+            former_names=_former_names(columns, same.values()),
+            lost=sorted(lost),
+            former_tables=sorted((name.schema, name.name) for name in former_tables),
+        )
     return changes
+
+
+def _bears_out(before: Mapping[str, int | None], now: Mapping[str, int | None]) -> bool:
+    """Whether most columns have kept both their name and their id."""
+    return 2 * len(before.items() & now.items()) > len(before)
 
 
 def _former_names(columns: Mapping[str, int | None], earlier: Iterable[_Memory]) -> dict[str, list[str]]:
@@ -82,4 +94,5 @@ def _former_names(columns: Mapping[str, int | None], earlier: Iterable[_Memory])
 
 def _history(memory: _Memory) -> ColumnHistory:
     former_names = {name: frozenset(former) for name, former in memory["former_names"].items()}
-    return ColumnHistory(former_names, frozenset(memory["lost"]))
+    former_tables = frozenset(TableName(*name) for name in memory.get("former_tables", ()))
+    return ColumnHistory(former_names, frozenset(memory["lost"]), former_tables)

@@ -10,7 +10,7 @@ from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.expressions import column
-from proxy.sql.grammar.nodes import Call, TypeName, name
+from proxy.sql.grammar.nodes import Call, Phrase, Source, TypeName, name
 
 _BUILTIN_SCHEMAS: dict[str, set[tuple[str, ...]]] = {
     "postgres": {("pg_catalog",)},
@@ -22,24 +22,27 @@ _ADMIT_HINT = "Only listed functions can be called. An administrator can admit o
 
 def admit_call(call: Call, context: Context, search_path: Sequence[str], *, trusted: bool) -> exp.Expr:
     """The call as the engine must get it. A policy's own SQL is `trusted` with any function."""
-    if call.args.get("builtin"):
-        return call
     dialect = context.dialect
+    if call.args.get("builtin") and not (dialect.is_duckdb and _is_in_from(call)):
+        return call
     function, qualifier = dialect.key(call.name), _qualifier(call, context)
     is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
+    in_from = _is_in_from(call)
+    listed = dialect.table_functions if in_from and dialect.table_functions else dialect.functions
     own = _schema_of(function, qualifier, context.catalog.functions, search_path)
     if own and not is_method and (trusted or {function, f"{own}.{function}"} & context.admitted):
-        if qualifier or function not in dialect.functions:
+        if qualifier or function not in listed:
             return _qualify(call, own, context)
     names_builtin = not qualifier or qualifier in _BUILTIN_SCHEMAS[dialect.name]
     # DuckDB would run a database's macro where it has one of a built-in's name. That cannot be followed.
     overridden = dialect.is_duckdb and own is not None
-    if function in dialect.functions and not overridden:
+    if function in listed and not overridden:
         if not dialect.is_duckdb and names_builtin:
             return _qualify(call, "pg_catalog", context)
         if dialect.is_duckdb and names_builtin:
+            call.set("qualifier", None)  # it finds only a few of them under pg_catalog
             return call
-        if dialect.is_duckdb and call.arg_key != "this" and not is_method:
+        if dialect.is_duckdb and not in_from and not is_method:
             return _as_method(call)
     if trusted:
         return call
@@ -82,6 +85,13 @@ def admit_field(field: exp.Identifier, context: Context) -> None:
             hint="If it is a column of a function's result, name it in an alias list: AS t(a, b).",
             offset=field.meta.get("start"),
         )
+
+
+def _is_in_from(call: Call) -> bool:
+    node: exp.Expr = call
+    while isinstance(node.parent, Phrase | exp.Tuple):
+        node = node.parent
+    return isinstance(node.parent, Source) and node.arg_key == "this"
 
 
 def _qualifier(node: exp.Expr, context: Context) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ class Dialect:
     functions: frozenset[str]
     types: frozenset[str]
     infallible: frozenset[str]  # functions from text to text that no input makes fail
+    table_functions: frozenset[str] | None = None  # where FROM has functions of its own
 
     @property
     def is_duckdb(self) -> bool:

@@ -26,7 +26,16 @@ from proxy.sql.grammar.nodes import (
     is_words,
     phrase,
 )
-from proxy.sql.safety import MOMENTS, PATTERN_TESTS, UNTYPED, Prover, cast_target, compared, is_plain_pattern
+from proxy.sql.safety import (
+    COMPARISONS,
+    MOMENTS,
+    PATTERN_TESTS,
+    UNTYPED,
+    Prover,
+    cast_target,
+    compared,
+    is_plain_pattern,
+)
 from proxy.sql.shape import LiteralKind
 from proxy.sql.snippets import raw_column
 
@@ -107,9 +116,16 @@ def _any_fails(nodes: Iterable[exp.Expr], prover: Prover) -> bool:
 
 
 def _tests_aggregate(condition: exp.Expr) -> bool:
-    """PostgreSQL moves a condition from HAVING to WHERE only if it holds no aggregate."""
+    """PostgreSQL moves a condition from HAVING to WHERE if it holds no aggregate. But it first splits BETWEEN and
+    folds constants, which can leave a part without one; so no row's value may stand in such a part."""
+
+    def is_aggregate(node: exp.Expr) -> bool:
+        return isinstance(node, Call) and bool(node.meta.get("aggregate"))
+
     parts = condition.expressions if isinstance(condition, Phrase) else []
-    return any(isinstance(part, Call) and part.meta.get("aggregate") for part in parts)
+    if len(parts) == 3 and is_words(parts[1], *COMPARISONS) and any(map(is_aggregate, parts)):
+        return True
+    return not any(isinstance(node, exp.Column | exp.Subquery) for node in condition.walk(prune=is_aggregate))
 
 
 def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:

@@ -82,6 +82,7 @@ def _vocabulary(catalog: Catalog, dialect: Dialect) -> frozenset[str]:
         names |= {column.name for table in tables for column in table.columns}
         names |= {*catalog.functions, *catalog.types, *catalog.field_functions, catalog.database}
         names |= dialect.reserved | dialect.callable_words | dialect.functions | dialect.types | COMMON_WORDS
+        names |= dialect.table_functions or set()
         names |= {part for setting in KNOWN_SETTINGS for part in setting.split(".")}
         _VOCABULARIES[catalog] = frozenset(map(lower, names))
     return _VOCABULARIES[catalog]

@@ -81,8 +81,11 @@ def _pick_any(node: exp.Expr, scope: Scope) -> None:
         return phrase(exp.Tuple(expressions=[values]), Enclosed(expressions=[literal(1)], brackets="[]"))
 
     if "expanded" not in node.meta:
-        picked = first(node.copy())
-        node.replace(exp.Alias(this=picked, alias=node.this) if isinstance(node.parent, exp.Select) else picked)
+        item = node.replace(first(node.copy()))
+        while isinstance(item.parent, exp.Cast):
+            item = item.parent
+        if isinstance(item.parent, exp.Select):
+            item.replace(exp.Alias(alias=node.this)).set("this", item)
         return
     owners = {relation.scan: relation for relation in scope.relations}
     outputs = node.meta["expanded"].outputs

@@ -6,12 +6,13 @@ from sqlglot import exp
 
 from proxy.access import Snippet
 from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
-from proxy.settings import ENGINE_SETTINGS, PURPOSE, SERVER_FACTS
+from proxy.settings import ENGINE_SETTINGS, FIXED_SETTINGS, PURPOSE, SERVER_FACTS
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Query, TypeName, name, phrase, words
 from proxy.sql.snippets import literal, parse_snippet
+from proxy.sql.type_names import type_id
 
 _VISIBLE_TABLES = """(
     SELECT DISTINCT ON (c.relname) c.oid
@@ -20,7 +21,7 @@ _VISIBLE_TABLES = """(
 
 
 def answer(function: str, call: Call, context: Context, literals: Literals) -> exp.Expr | None:
-    """An expression to stand in for the call, if it is one of these functions. One with tables is yet to be bound."""
+    """An expression to stand in for the call, if it is one of these functions. It is yet to be bound."""
     arguments = call.expressions
     if function in ("current_user", "session_user", "current_role", "user") and not arguments:
         value = literal(context.user)
@@ -38,6 +39,12 @@ def answer(function: str, call: Call, context: Context, literals: Literals) -> e
         path = (("path", ("pg_catalog", *context.search_path)),)
         visible = parse_snippet(Snippet(_VISIBLE_TABLES, values=path), context.dialect).expressions[0]
         return _named(function, phrase(exp.Tuple(expressions=arguments), "IN", visible), "bool", context)
+    elif function == "to_regtype" and len(arguments) == 1:
+        return _named(function, type_id(arguments[0], context.dialect), "oid", context)
+    elif function == "version" and context.dialect.is_duckdb and call.args.get("qualifier"):  # as drivers expect it
+        return _named(function, literal("PostgreSQL 15.0, served by DuckDB"), "text", context)
+    elif function == "set_config" and _turns_off_jit(arguments, literals):  # asyncpg's, before it looks up a type
+        return _named(function, literal("off"), "text", context)
     elif function == "pg_advisory_unlock_all" and not arguments:  # pools call it; no caller can hold a lock
         return _named(function, literal(""), "text", context)
     elif function == "current_setting" and arguments and isinstance(arguments[0], Constant):
@@ -47,14 +54,19 @@ def answer(function: str, call: Call, context: Context, literals: Literals) -> e
     return _named(function, value, "name", context)
 
 
+def _turns_off_jit(arguments: list[exp.Expr], literals: Literals) -> bool:
+    return [literals.value(each) for each in arguments[:2] if isinstance(each, Constant)] == ["jit", "off"]
+
+
 def _setting(setting: str, call: Call, context: Context) -> exp.Expr:
-    own = {PURPOSE: context.purpose or "", "search_path": ", ".join(context.search_path)}
+    own = {name: values[0] for name, values in FIXED_SETTINGS.items()}
+    own |= {PURPOSE: context.purpose or "", "search_path": ", ".join(context.search_path)}
     if setting in own:
         return _named("current_setting", literal(own[setting]), "text", context)
     if setting not in ENGINE_SETTINGS | SERVER_FACTS:
         raise Refusal(INSUFFICIENT_PRIVILEGE, "that setting cannot be read", offset=call.meta.get("start"))
     qualifier = [] if context.dialect.is_duckdb else [name("pg_catalog")]
-    return Call(this=name("current_setting"), qualifier=qualifier, expressions=[literal(setting)])
+    return Call(this=name("current_setting"), qualifier=qualifier, expressions=[literal(setting)], builtin=True)
 
 
 def _named(function: str, value: exp.Expr, type_name: str, context: Context) -> exp.Expr:

@@ -15,6 +15,7 @@ from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.expressions import IDENTITY_WORDS
 from proxy.sql.grammar.nodes import Call, Query, TypeName, name
 from proxy.sql.scope import Output, Relation, Scope
+from proxy.sql.type_names import type_name
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class References:
                 self._call(node, scope)
             elif isinstance(node, exp.Column):
                 self._column(node, scope)
+            elif isinstance(node, exp.Cast) and (stand_in := type_name(node, self.context.dialect)):
+                pending.append(node.replace(stand_in))
             else:
                 self._other(node, scope)
                 pending += node.iter_expressions(reverse=True)
@@ -116,11 +119,10 @@ class References:
         function = self.context.dialect.key(call.name)
         qualifier = [lower(part.name) for part in call.args.get("qualifier") or ()]
         is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
-        if qualifier in ([], ["pg_catalog"]) and not is_method:
+        if qualifier in ([], ["pg_catalog"]) and not is_method and not call.args.get("builtin"):
             if stand_in := identity.answer(function, call, self.context, self.literals):
                 call.replace(stand_in)
-                if stand_in.find(exp.Table):
-                    self.bind(stand_in, scope)
+                self.bind(stand_in, scope)
                 return
         arguments = call.expressions
         if (

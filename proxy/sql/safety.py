@@ -71,7 +71,7 @@ _BY_ID = {
 }
 MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ})
 _NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
-_COMPARISONS = ("=", "<>", "!=", "<", "<=", ">", ">=")
+COMPARISONS = ("=", "<>", "!=", "<", "<=", ">", ">=")
 PATTERN_TESTS = ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE", "~~", "!~~", "~~*", "!~~*")
 _NULL_TESTS = ("IS NULL", "IS NOT NULL", "ISNULL", "NOTNULL")
 _NARROW_DECIMAL = re.compile(r"DECIMAL\(([0-9]|1[0-8]),")
@@ -248,7 +248,7 @@ def compared(parts: Sequence[exp.Expr]) -> list[exp.Expr] | None:
     if isinstance(array, Phrase) and is_words(array.expressions[0], "ARRAY"):
         items = array.expressions[1]
         return [left, *items.expressions] if isinstance(items, Enclosed) and items.expressions else None
-    return [left, array or right] if is_words(operator, *_COMPARISONS, *PATTERN_TESTS) else None
+    return [left, array or right] if is_words(operator, *COMPARISONS, *PATTERN_TESTS) else None
 
 
 def is_plain_pattern(node: exp.Expr) -> bool:

@@ -74,10 +74,20 @@ def is_served(table: Table) -> bool:
 def system_access(table: Table, context: Context, listing: Listing) -> TableAccess:
     rule, dialect = _RULES[str(table.name)], context.dialect.name
     masks = dict.fromkeys(rule.blank, MaskKind.NULLIFY) | dict.fromkeys(rule.absent, MaskKind.DENY)
-    columns = tuple(ColumnAccess(each.name, Mask(masks.get(each.name, MaskKind.CLEAR))) for each in table.columns)
+    columns = tuple(
+        ColumnAccess(each.name, _mask(each.name, masks.get(each.name, MaskKind.CLEAR), context))
+        for each in table.columns
+    )
     where = rule.where.format(ids=_IDS[dialect], column=_HIDDEN_COLUMN[dialect], types=_TYPES[dialect])
     values = tuple((name, value) for name, value in _values(context, listing).items() if f":{name}" in where)
     return TableAccess(True, columns, (Snippet(where, values=values),), reasons=_REASONS)
+
+
+def _mask(column: str, kind: MaskKind, context: Context) -> Mask:
+    """To a caller, the database has its source's name."""
+    if column == "catalog_name" or column.endswith("_catalog"):
+        return Mask(MaskKind.SQL, snippet=Snippet(":source", column, (("source", context.source),)))
+    return Mask(kind)
 
 
 def _values(context: Context, listing: Listing) -> dict[str, Value]:

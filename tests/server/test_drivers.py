@@ -11,6 +11,7 @@ import pg8000.dbapi
 import pg8000.native
 import psycopg
 import pytest
+import sqlalchemy
 
 from tests.projects import PASSWORD
 from tests.server.shop import CLEAR, FAILING, FIRST_EMAIL, MASKED, VISIBLE_TO_ANA, column, failure
@@ -121,9 +122,12 @@ def test_asyncpg_values(apg, wait):
     assert tuple(wait(apg.fetchrow(echo("${}"), *ROW))) == ROW
 
 
-def test_asyncpg_has_only_the_arrays_that_it_need_not_look_up(apg, wait):
-    with pytest.raises(asyncpg.InsufficientPrivilegeError):
-        wait(apg.fetchval("SELECT CAST($1 AS int[])", [1]))
+def test_asyncpg_looks_up_array_types_on_postgres_only(apg, wait, source):
+    if source == "postgres":
+        assert wait(apg.fetchval("SELECT CAST($1 AS int[])", ARRAYS[0])) == ARRAYS[0]
+    else:
+        with pytest.raises(asyncpg.PostgresError):
+            wait(apg.fetchval("SELECT CAST($1 AS int[])", ARRAYS[0]))
     assert wait(apg.fetchval("SELECT CAST($1 AS text[])", ARRAYS[1])) == ARRAYS[1]
 
 
@@ -177,3 +181,27 @@ def test_pg8000_a_prepared_statement_and_an_error(login):
             connection.run("SELECT * FROM payroll WHERE id = :id", id=1)
         assert statement.run(id=2) == []
         statement.close()
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "pg8000"])
+def test_sqlalchemy_connects_and_queries(shop, source, driver):
+    engine = sqlalchemy.create_engine(shop.url("ana", source).replace("postgresql", f"postgresql+{driver}"))
+    with engine.connect() as connection:
+        query = sqlalchemy.text("SELECT name FROM customer WHERE id = :id")
+        assert connection.execute(query, {"id": 1}).scalar() == "Ada"
+    engine.dispose()
+
+
+def test_type_names_show_no_hidden_table(shop):
+    with shop.owner() as owner, shop.connect("ana", "postgres") as ana:
+        for table, is_visible in ("customer", True), ("payroll", False):
+            [(number,)] = owner.execute("SELECT to_regtype(%s)::oid", [table])
+            seen = ana.execute("SELECT to_regtype(%s), %s::regtype::text", [table, number]).fetchone()
+            assert seen == ((number, table) if is_visible else (None, str(number)))
+
+
+def test_the_catalog_names_the_database_as_the_session_does(shop, source):
+    with shop.connect("ana", source) as ana:
+        here = "table_catalog = current_database() AND table_schema = current_schema()"
+        listed = f"SELECT table_name FROM information_schema.tables WHERE {here} ORDER BY 1"
+        assert ana.execute(listed).fetchall() == [("contact",), ("customer",)]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.projects import eventually
 from tests.server.raw import query, rows, sqlstates
-from tests.server.shop import FIRST_EMAIL, MASKED, USERS, Shop, column, failure
+from tests.server.shop import FIRST_EMAIL, MASKED, USERS, Shop, column, failure, policy
 
 _numbers = count()
 
@@ -115,3 +115,20 @@ def test_a_migration_that_holds_a_lock_affects_only_its_tables_readers(shop):
             # The new view's definition cannot be read while its table is locked.
             assert sqlstates(waiting.until("Z")) == ["55P03"]
         assert rows(waiting.ask(query("SELECT id FROM locked"))) == [[b"1"]]
+
+
+def test_a_renamed_table_keeps_its_entry_and_check_warns(postgres18, tmp_path):
+    shop, rules = Shop(tmp_path, postgres18), policy()
+    columns = {"id": [], "email": ["pii.email"], "country": ["country"]}
+    rules["tables"] = {"postgres.public.*": {"tags": ["sales"]}, "postgres.public.customer": {"columns": columns}}
+    del rules["masks"]["unclassified"]
+    shop.write_policy(rules)
+    with shop.serving("ana"), shop.connect("ana", "postgres") as ana:
+        expected = ana.execute("SELECT id, email FROM customer ORDER BY id").fetchall()
+        assert (len(expected), expected[0], shop.json("check")["warnings"]) == (4, (1, MASKED), [])
+        for old, new in ("customer", "client"), ("client", "customers"):
+            shop.alter("postgres", f"ALTER TABLE {old} RENAME TO {new}")
+            assert ana.execute(f"SELECT id, email FROM {new} ORDER BY id").fetchall() == expected
+    [warning] = shop.json("check")["warnings"]
+    assert warning["message"] == "no table matches 'postgres.public.customer'"
+    assert warning["suggestion"] == "did you mean 'postgres.public.customers'?"

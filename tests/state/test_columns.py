@@ -14,7 +14,7 @@ def table(table_name, table_id, definition=None, **column_ids):
 
 def remember(state, *tables, source="shop"):
     catalog = Catalog("shop", {each.name: each for each in tables}, ("public",))
-    return {name.name: history for name, history in state.remember_columns(source, catalog).items()}
+    return {name.name: history[:2] for name, history in state.remember_columns(source, catalog).items()}
 
 
 # The tables of each catalog in turn, and the history after the last.

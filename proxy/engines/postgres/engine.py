@@ -25,8 +25,9 @@ _SESSION = {
     "standard_conforming_strings": "on",  # the rewriter's idea of where a string ends
     "default_transaction_read_only": "on",
     "DateStyle": "ISO",
+    "jit": "off",
 }
-_CATALOG_SESSION = _SESSION | {"jit": "off", "plan_cache_mode": "force_generic_plan"}
+_CATALOG_SESSION = _SESSION | {"plan_cache_mode": "force_generic_plan"}
 _CATALOG_SESSION |= {"statement_timeout": "0", "lock_timeout": "5s"}
 # The key goes as parameters, once: statements' texts reach the server's log and pg_stat_activity.
 _PREPARE_SESSION = """SELECT pg_catalog.set_config('search_path', $1, false),

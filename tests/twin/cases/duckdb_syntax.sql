@@ -131,3 +131,7 @@ SELECT column_name, column_type FROM (DESCRIBE person);
 DESCRIBE SELECT email, salary * 2 FROM person;
 SELECT column_name, min, max, count, null_percentage FROM (SUMMARIZE person);
 SELECT column_name, min, max FROM (SUMMARIZE SELECT card, qty FROM orders);
+
+-- same: methods in every place
+SELECT email.upper() AS loud, CAST(email.len() AS integer) AS size, email.upper().lower() AS quiet FROM person;
+SELECT id FROM person WHERE email.contains('@') ORDER BY email.upper(), id;

@@ -125,3 +125,8 @@ SELECT id FROM ticket WHERE length(body, id) = 1;
 
 -- guard duckdb: a constant that will not convert is no probe for hidden rows
 SELECT id FROM orders WHERE id = 3 AND CASE WHEN qty = 0 THEN placed > 'some day' ELSE false END;
+
+-- guard postgres: the part of a HAVING that holds no aggregate
+SELECT id FROM orders GROUP BY id, note HAVING note::integer BETWEEN 1 AND count(*) + 100;
+SELECT note FROM orders GROUP BY note HAVING note::integer BETWEEN 1 AND count(*) OR note::integer > 0;
+SELECT note FROM orders GROUP BY note HAVING note::integer IS DISTINCT FROM NULL + count(*);

@@ -201,3 +201,10 @@ DECLARE c CURSOR WITH HOLD FOR SELECT * FROM person;
 -- fails duckdb: statistics through a function named in a string
 SELECT list_aggregate([id], 'stats') FROM person;
 SELECT list_aggregate([id], 'bitstring_agg') FROM person;
+
+-- refused duckdb: a table macro with an aggregate's name
+-- says: [Hh]istogram is not allowed
+SELECT * FROM histogram('shop.main.person', email);
+SELECT * FROM system.main.histogram(shop.main.person, email) WITH ORDINALITY;
+SELECT * FROM product, LATERAL histogram('shop.main.person', email);
+SELECT (SELECT max(bin) FROM "Histogram"('shop.main.person', email));

@@ -1,0 +1,50 @@
+"""Turns types' ids into names and back, as drivers ask when they connect, but only for types that the caller may see.
+
+Each stand-in reads the caller's own `pg_type`, and is yet to be bound.
+"""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from proxy.access import Snippet
+from proxy.sql.dialects import Dialect, lower
+from proxy.sql.grammar.nodes import Call, Verbatim, name, phrase
+from proxy.sql.snippets import literal, parse_snippet
+
+_VISIBLE = Snippet("(SELECT oid FROM pg_catalog.pg_type)")
+
+
+def type_id(spelled: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """For `to_regtype`."""
+    if dialect.is_duckdb:  # it has none of the extensions' types that drivers look for
+        return exp.Case(ifs=[exp.If(this=phrase(exp.Tuple(expressions=[spelled]), "IS NULL"), true=exp.Null())])
+    found = exp.Cast(this=_builtin("to_regtype", spelled), to=Verbatim(this="pg_catalog.oid"))
+    return exp.Case(ifs=[exp.If(this=_is_visible(found.copy(), dialect), true=found)])
+
+
+def type_name(cast: exp.Cast, dialect: Dialect) -> exp.Expr | None:
+    """For `id::regtype::text`, if that is what the cast is. A hidden type reads as one that does not exist."""
+    inner = cast.this
+    if not (isinstance(inner, exp.Cast) and _is_to(inner, "regtype") and _is_to(cast, "text")):
+        return None
+    if dialect.is_duckdb:
+        return exp.Cast(this=inner.this, to=cast.args["to"])
+    number = exp.Cast(this=inner.this, to=Verbatim(this="pg_catalog.oid"))
+    known = phrase(_is_visible(number.copy(), dialect), "OR", number.copy(), "=", literal(0))
+    named = exp.If(this=known, true=_builtin("format_type", number.copy(), exp.Null()))
+    return exp.Case(ifs=[named], default=exp.Cast(this=number, to=cast.args["to"]))
+
+
+def _is_to(cast: exp.Cast, wanted: str) -> bool:
+    to = cast.args["to"]
+    qualifier = [lower(part.name) for part in to.args.get("qualifier") or ()]
+    return lower(to.name) == wanted and qualifier in ([], ["pg_catalog"]) and not to.args.get("suffix")
+
+
+def _is_visible(number: exp.Expr, dialect: Dialect) -> exp.Expr:
+    return phrase(number, "IN", parse_snippet(_VISIBLE, dialect).expressions[0])
+
+
+def _builtin(function: str, *arguments: exp.Expr) -> Call:
+    return Call(this=name(function), qualifier=[name("pg_catalog")], expressions=list(arguments), builtin=True)
