@@ -32,6 +32,7 @@ class Column:
     groupable: bool = True  # whether the type has an equality
     comparable: bool = False  # for a type of no known kind: whether comparing two of its values never fails
     width: int | None = None  # to which the engine pads a value with spaces
+    computed: bool = False  # when it is read, which can fail
 
 
 @dataclass(frozen=True, slots=True)

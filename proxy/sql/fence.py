@@ -39,6 +39,8 @@ from proxy.sql.safety import (
 from proxy.sql.shape import LiteralKind
 from proxy.sql.snippets import raw_column
 
+# Comparisons, which cannot fail on a value of their own type, and operators that give no truth value to estimate.
+_TAME = frozenset({*COMPARISONS, "+", "-", "*", "/", "%", "^", "||", "->", "->>", "#>", "#>>"})
 _STEADY_FUNCTIONS = frozenset({"now", "date_trunc", "make_date", "make_interval", "to_date", "to_timestamp"})
 _STEADY_WORDS = ("+", "-", "*", "/", "CURRENT_DATE", "CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "AT TIME ZONE")
 
@@ -49,13 +51,17 @@ def can_fail_early(root: exp.Expr, prover: Prover, *, is_statement: bool) -> boo
     return any(_may_fail(node, prover, id(node) in outermost) for node in root.walk())
 
 
-def has_fallible_pattern(root: exp.Expr) -> bool:
-    """The planner tries LIKE on values from the table's statistics, which a fence does not keep from it."""
+def can_fail_on_statistics(root: exp.Expr) -> bool:
+    """The planner tries operators on values from the table's statistics, which a fence does not keep from it."""
     for node in root.find_all(Phrase):
         parts = node.expressions
         for at, part in enumerate(parts):
-            is_test = is_words(part, *PATTERN_TESTS) or (isinstance(part, Symbol) and "~~" in part.this)
-            if is_test and not (at == len(parts) - 2 and is_plain_pattern(parts[-1])):
+            if is_words(part, *PATTERN_TESTS):
+                if not (at == len(parts) - 2 and is_plain_pattern(parts[-1])):
+                    return True
+            elif is_words(part, "SIMILAR TO", "NOT SIMILAR TO") or (
+                isinstance(part, Symbol) and part.this not in _TAME
+            ):
                 return True
     return False
 
@@ -63,6 +69,8 @@ def has_fallible_pattern(root: exp.Expr) -> bool:
 def copy_conditions(root: exp.Expr, prover: Prover) -> None:
     """Gives each scan a copy of the conditions on it that cannot fail, so that its indexes are still used."""
     for where in root.find_all(exp.Where):
+        if where.parent and where.parent.args.get("sample"):  # it is drawn before WHERE
+            continue
         conditions = list(_conjuncts(where.this))
         if prover.dialect.is_duckdb and any(
             is_words(part, "->", "->>") for each in conditions for part in each.expressions

@@ -20,6 +20,8 @@ from proxy.sql.tables import raw_table
 
 # Neither engine moves a condition past a limit. DuckDB runs an OFFSET on one thread, but not a LIMIT this large.
 _FENCES = {"postgres": "OFFSET 0", "duckdb": "LIMIT 4000000000000000000"}
+# DuckDB's distances look for NULL in the lists of all rows of a batch, filtered or not, unless the lists are made anew.
+_VECTORS = ("FLOAT[]", "DOUBLE[]")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Guards:
             value = exp.Cast(this=value, to=Verbatim(this=column.type))
             if column.collation or (column.kind is Kind.TEXT and not dialect.is_duckdb):
                 value = phrase(value, "COLLATE", Verbatim(this=column.collation or 'pg_catalog."default"'))
+        elif self.fenced and scan.access.filters and column.type in _VECTORS:
+            value = Verbatim(this=f"list_transform({write(value)}, lambda item: item)")
         elif self.hides_statistics and scan.access.filters:
             value = Call(this=words("COALESCE"), expressions=[value, exp.Null(), value.copy()])
         return exp.Alias(this=value, alias=name(column.name))

@@ -12,7 +12,7 @@ from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Query, TypeName, name, phrase, words
 from proxy.sql.snippets import literal, parse_snippet
-from proxy.sql.type_names import type_id
+from proxy.sql.type_names import is_steady, type_id
 
 _VISIBLE_TABLES = """(
     SELECT DISTINCT ON (c.relname) c.oid
@@ -39,7 +39,7 @@ def answer(function: str, call: Call, context: Context, literals: Literals) -> e
         path = (("path", ("pg_catalog", *context.search_path)),)
         visible = parse_snippet(Snippet(_VISIBLE_TABLES, values=path), context.dialect).expressions[0]
         return _named(function, phrase(exp.Tuple(expressions=arguments), "IN", visible), "bool", context)
-    elif function == "to_regtype" and len(arguments) == 1:
+    elif function == "to_regtype" and len(arguments) == 1 and is_steady(arguments[0]):
         return _named(function, type_id(arguments[0], context.dialect), "oid", context)
     elif function == "version" and context.dialect.is_duckdb and call.args.get("qualifier"):  # as drivers expect it
         return _named(function, literal("PostgreSQL 15.0, served by DuckDB"), "text", context)

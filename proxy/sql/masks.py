@@ -53,11 +53,12 @@ def _year(raw: str, column: Column, dialect: Dialect) -> str:
     truncate = "date_trunc" if dialect.is_duckdb else "pg_catalog.date_trunc"
     if column.kind is Kind.TIMESTAMPTZ:  # in the session's zone, a caller could probe for the hour by changing it
         return f"{truncate}('year', {raw} AT TIME ZONE 'UTC') AT TIME ZONE 'UTC'"
+    if column.kind is Kind.DATE and dialect.is_duckdb:  # so that the raw values' range is never that of the result
+        endless = f"WHEN {raw} > DATE '2000-01-01' THEN DATE 'infinity' WHEN {raw} IS NOT NULL THEN DATE '-infinity'"
+        return f"CASE WHEN isfinite({raw}) THEN make_date(year({raw}), 1, 1) {endless} END"
     if column.kind is Kind.DATE:  # dates reach further than timestamps
-        is_finite = "isfinite" if dialect.is_duckdb else "pg_catalog.isfinite"
-        return (
-            f"CASE WHEN {is_finite}({raw}) THEN {raw} - (CAST(EXTRACT(doy FROM {raw}) AS integer) - 1) ELSE {raw} END"
-        )
+        days = f"CAST(EXTRACT(doy FROM {raw}) AS integer) - 1"
+        return f"CASE WHEN pg_catalog.isfinite({raw}) THEN {raw} - ({days}) ELSE {raw} END"
     return f"{truncate}('year', CAST({raw} AS timestamp))"
 
 

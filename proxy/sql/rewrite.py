@@ -81,7 +81,7 @@ class _Rewriter:
             self.fenced |= any(scan.definition and scan.access.filters for scan in scans)
         for tree in trees if self.fenced else ():
             fence.copy_conditions(tree, self.prover)
-        hides_statistics = self.fenced and not dialect.is_duckdb and any(map(fence.has_fallible_pattern, trees))
+        hides_statistics = self.fenced and not dialect.is_duckdb and any(map(fence.can_fail_on_statistics, trees))
         guards = Guards(self.context, self._bind_snippet, self.fenced, hides_statistics)
         _prepend(query, [guards.build(scan) for scan in scans])
         return write(query, marks=True)

@@ -31,7 +31,9 @@ class Typed:
     array: bool = False
 
     @staticmethod
-    def of(column: Column) -> Typed:
+    def of(column: Column) -> Typed | None:
+        if column.computed:
+            return None
         comparable = column.kind is not Kind.OTHER or column.comparable
         return Typed(column.kind, column.type, collation=column.collation, comparable=comparable)
 
@@ -157,9 +159,6 @@ class Prover:
             return BOOLEAN
         if len(parts) == 2 and is_words(parts[1], *_NULL_TESTS):
             return BOOLEAN if self.type_of(parts[0]) else None
-        if len(parts) > 2 and len(parts) % 2 and all(is_words(part, "||") for part in parts[1::2]):
-            joined = self._common(parts[::2])
-            return joined if joined and joined.kind is Kind.TEXT else None
         return BOOLEAN if self.is_safe_comparison(parts) else None
 
     def is_safe_comparison(self, parts: Sequence[exp.Expr]) -> bool:
@@ -167,8 +166,8 @@ class Prover:
         if not operands:
             return False
         left, others = self.type_of(operands[0]), operands[1:]
-        if is_words(parts[1], *PATTERN_TESTS):
-            return left is not None and left.kind is Kind.TEXT and is_plain_pattern(others[0])
+        if is_words(parts[1], *PATTERN_TESTS):  # some collations refuse patterns
+            return left is not None and left.kind is Kind.TEXT and not left.collation and is_plain_pattern(others[0])
         if isinstance(others[0], exp.Subquery) and others[0] is parts[2] and is_words(parts[1], "IN", "NOT IN"):
             return self.comparable(left, others[0].meta.get("typed"))
         rights = [self.type_of(other) for other in others]
@@ -176,6 +175,8 @@ class Prover:
             only = rights[0]
             is_array = only is not None and (only.array or (only.kind is None and not self.dialect.is_duckdb))
             rights = [replace(only, array=False) if only and is_array else None]
+        if len({right.kind for right in rights if right} & MOMENTS) > 1:  # listed values are cast to one type
+            return False
         if len(rights) > 1 and not all(self.comparable(*pair) for pair in combinations(set(rights), 2)):
             return False
         return all(self.comparable(left, right) for right in rights)
@@ -190,15 +191,15 @@ class Prover:
         if function == "coalesce":
             return self._common(arguments)
         first = self.type_of(arguments[0])
-        if first and function in ("min", "max") and len(arguments) == 1 and first.kind and first.comparable:
-            return replace(first, constant=False)
-        if first and function in ("sum", "avg") and first.kind is Kind.INTEGER:
-            return Typed(Kind.DECIMAL, "numeric")
-        if first and function in ("sum", "avg") and first.kind is Kind.DECIMAL and not first.constant:
+        if not first or first.constant:  # what is known of a constant does not hold for a function of it
+            return None
+        if function in ("min", "max") and len(arguments) == 1 and first.kind and first.comparable:
+            return first
+        if function in ("sum", "avg") and first.kind in (Kind.INTEGER, Kind.DECIMAL):
             return Typed(Kind.DECIMAL, "numeric")
         settings = [argument.args.get("kind") for argument in arguments[1:]]
         wanted = LiteralKind.INTEGER if function in ("left", "right") else LiteralKind.STRING
-        if first and first.kind is Kind.TEXT and function in self.dialect.infallible and set(settings) <= {wanted}:
+        if first.kind is Kind.TEXT and function in self.dialect.infallible and set(settings) <= {wanted}:
             return Typed(Kind.TEXT, collation=first.collation)
         return None
 

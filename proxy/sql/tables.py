@@ -119,6 +119,7 @@ class Tables:
             if inner:
                 raise Refusal(NOT_SUPPORTED, "TABLESAMPLE can only be applied to tables")
             scan.sample = source.args["sample"].pop()  # PostgreSQL samples only real tables
+            source.meta["fallible"] = True
         self.scans.append(scan)
         beneath: list[Output | None] = [*inner[1]] if inner else [None] * len(table.columns)
         outputs = [
@@ -139,7 +140,7 @@ class Tables:
         # A rule that covers a view and its table alike must not hash a hash.
         scan.masks[column.name] = mask = _CLEAR if below and below.mask == mask else mask
         typed = None if mask.kind is MaskKind.SQL or (below and not below.typed) else Typed.of(column)
-        raw = None if mask != _CLEAR else below.raw if below else (scan, column)
+        raw = None if mask != _CLEAR or column.computed else below.raw if below else (scan, column)
         return Output(self.context.dialect.key(column.name), typed, (scan, column), raw, overall)
 
     def _permitted(self, node: exp.Table, reading: Reading) -> tuple[Table, TableAccess]:

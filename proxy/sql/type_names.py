@@ -9,24 +9,35 @@ from sqlglot import exp
 
 from proxy.access import Snippet
 from proxy.sql.dialects import Dialect, lower
-from proxy.sql.grammar.nodes import Call, Verbatim, name, phrase
+from proxy.sql.grammar.nodes import Call, Constant, Verbatim, name, phrase
 from proxy.sql.snippets import literal, parse_snippet
 
 _VISIBLE = Snippet("(SELECT oid FROM pg_catalog.pg_type)")
+
+
+def is_steady(value: exp.Expr) -> bool:
+    """A stand-in reads its argument twice: to test it, and to use it."""
+    while isinstance(value, exp.Cast):
+        value = value.this
+    return isinstance(value, Constant | exp.Parameter | exp.Column)
 
 
 def type_id(spelled: exp.Expr, dialect: Dialect) -> exp.Expr:
     """For `to_regtype`."""
     if dialect.is_duckdb:  # it has none of the extensions' types that drivers look for
         return exp.Case(ifs=[exp.If(this=phrase(exp.Tuple(expressions=[spelled]), "IS NULL"), true=exp.Null())])
-    found = exp.Cast(this=_builtin("to_regtype", spelled), to=Verbatim(this="pg_catalog.oid"))
+    # A modifier on a table's type is an error, which would tell that the table exists.
+    bare = _builtin("regexp_replace", spelled, literal("[(].*[)]"), literal(""))
+    found = exp.Cast(this=_builtin("to_regtype", bare), to=Verbatim(this="pg_catalog.oid"))
     return exp.Case(ifs=[exp.If(this=_is_visible(found.copy(), dialect), true=found)])
 
 
 def type_name(cast: exp.Cast, dialect: Dialect) -> exp.Expr | None:
     """For `id::regtype::text`, if that is what the cast is. A hidden type reads as one that does not exist."""
     inner = cast.this
-    if not (isinstance(inner, exp.Cast) and _is_to(inner, "regtype") and _is_to(cast, "text")):
+    if not (
+        isinstance(inner, exp.Cast) and _is_to(inner, "regtype") and _is_to(cast, "text") and is_steady(inner.this)
+    ):
         return None
     if dialect.is_duckdb:
         return exp.Cast(this=inner.this, to=cast.args["to"])

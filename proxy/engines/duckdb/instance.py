@@ -14,7 +14,9 @@ from proxy.engines.hash_key import pads
 
 _RESERVED_NAMES = ("main", "system", "temp")
 _NO_EXTENSIONS = ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions")
+# Folding a condition by a table's least and greatest values would let an error tell them, hidden or masked.
 _CONFINEMENT = """
+    SET GLOBAL disabled_optimizers = 'statistics_propagation';
     SET GLOBAL python_enable_replacements = false;
     SET GLOBAL Calendar = 'gregorian';
     SET GLOBAL errors_as_json = true;

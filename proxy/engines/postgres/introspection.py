@@ -44,7 +44,8 @@ _TABLES = f"""
         (SELECT conkey FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND NOT condeferrable),
         (SELECT json_agg(inhparent::int8) FROM pg_inherits WHERE inhrelid = c.oid),
         (SELECT json_agg(json_build_array(attname, attnum, atttypid::int8, format_type(atttypid, atttypmod),
-                    CASE WHEN attcollation NOT IN (0, 100) THEN attcollation::regcollation::text END) ORDER BY attnum)
+                    CASE WHEN attcollation NOT IN (0, 100) THEN attcollation::regcollation::text END,
+                    attgenerated = 'v') ORDER BY attnum)
             FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN LATERAL (
@@ -158,12 +159,13 @@ async def _rows(link: Link, sql: str, *values: str) -> list[list[Any]]:
 
 
 def _column(attribute: list[Any], facts: list[Any]) -> Column:
-    name, number, _, declared, collation = attribute
+    name, number, _, declared, collation, computed = attribute
     is_domain, base, modified, bare, is_text, comparable, groupable = facts
     sql = bare if is_text else modified if is_domain else declared
     kind = Kind.TEXT if is_text else _KINDS.get(base, Kind.OTHER)
     padded = re.fullmatch(r"character\((\d+)\)", modified if is_domain else declared)
-    return Column(name, sql, kind, number, collation, groupable, comparable, int(padded[1]) if padded else None)
+    width = int(padded[1]) if padded else None
+    return Column(name, sql, kind, number, collation, groupable, comparable, width, computed)
 
 
 def _closure(table: int, parents: dict[int, list[int]]) -> list[int]:
