@@ -1,7 +1,7 @@
 """The vault's rates beside HashiCorp Vault Transit's, at batches of 1,000: `python -m benchmarks.vault`.
 
 Govern is called through its Python API, with its policies and audit log, and Transit through hvac, on loopback. Each
-value has a subject of its own, and known values are asked for in random order. A rate is the median over all batches;
+subject has two values, and known values are asked for in random order. A rate is the median over all batches;
 the two take turns batch by batch.
 """
 
@@ -29,11 +29,13 @@ POLICY = {
     "users": {"job": {}},
     "subjects": {"customer": {"table": "shop.main.customer", "key": "id.customer"}},
 }
+NEW_SUBJECTS, NEW_VALUES = "new values, each of a new subject", "new values of known subjects"
+KNOWN, UNSEEN = "known values, tokenized", "  by a process that has not seen them"
+AGAIN, FIRST = "detokenized again", "  for the first time, keys unwrapped"
+COLD = "  for the first time, by a new process"
 ROWS = (  # what is measured, its baseline, and the goal
-    ("new values, tokenized and stored", "encrypt", 0.4),
-    ("known values, tokenized", "encrypt", 1.5),
-    ("detokenized", "decrypt", 1.5),
-    ("detokenized by a new process", "decrypt", None),
+    *((NEW_SUBJECTS, "encrypt", 0.4), (NEW_VALUES, "encrypt", 0.4), (KNOWN, "encrypt", 1.5), (UNSEEN, "encrypt", None)),
+    *((AGAIN, "decrypt", 1.5), (FIRST, "decrypt", None), (COLD, "decrypt", None)),
 )
 
 
@@ -58,25 +60,33 @@ def measure(folder: Path, root_key: dict[str, Any], transit: Any, key: str, coun
         answer = transit.decrypt_data(key, batch_input=[{"ciphertext": item["ciphertext"]} for item in items])
         return [b64decode(item["plaintext"]).decode() for item in answer["data"]["batch_results"]]
 
-    def batches(ids: list[int]) -> list[tuple[list[str], dict[str, pa.Array]]]:
+    def batches(ids: list[int], domain: str) -> list[tuple[list[str], dict[str, pa.Array]]]:
         parts = (ids[at : at + BATCH] for at in range(0, len(ids), BATCH))
-        return [([f"person.{each}@example.com" for each in part], {"id.customer": pa.array(part)}) for part in parts]
+        return [([f"person.{each}@{domain}" for each in part], {"id.customer": pa.array(part)}) for part in parts]
 
-    stored = []
-    with open_vault(folder, "job") as vault:
-        for values, subjects in batches(list(range(count))):
+    def tokenize(name: str, work: list[tuple[list[str], dict[str, pa.Array]]]) -> list[pa.Array]:
+        stored = []
+        for values, subjects in work:
             timed("encrypt", encrypt, values)
-            timed(ROWS[0][0], vault.tokenize, pa.array(values), "pii.email", subjects)
-        for values, subjects in batches(random.Random(1).sample(range(count), count)):
-            sealed = timed("encrypt", encrypt, values)
-            tokens = timed(ROWS[1][0], vault.tokenize, pa.array(values), "pii.email", subjects)
-            assert timed("decrypt", decrypt, sealed) == values
-            clear = timed(ROWS[2][0], lambda batch: vault.detokenize(batch, "pii.email").values, tokens)
-            assert clear.to_pylist() == values
-            stored.append(tokens)
+            stored.append(timed(name, vault.tokenize, pa.array(values), "pii.email", subjects))
+        return stored
+
+    def detokenize(name: str) -> None:
+        for (values, _), tokens in zip(shuffled, stored, strict=True):
+            assert timed("decrypt", decrypt, encrypt(values)) == values
+            assert timed(name, lambda batch: vault.detokenize(batch, "pii.email").values, tokens).to_pylist() == values
+
+    ids = list(range(count // 2))
+    shuffled = batches(random.Random(1).sample(ids, len(ids)), "example.com")
     with open_vault(folder, "job") as vault:
-        for tokens in stored:
-            timed(ROWS[3][0], lambda batch: vault.detokenize(batch, "pii.email").values, tokens)
+        tokenize(NEW_SUBJECTS, batches(ids, "example.com"))
+        tokenize(NEW_VALUES, batches(ids, "example.org"))
+        stored = tokenize(KNOWN, shuffled)
+        detokenize(FIRST)
+        detokenize(AGAIN)
+    with open_vault(folder, "job") as vault:
+        tokenize(UNSEEN, shuffled)
+        detokenize(COLD)
     return {name: BATCH / statistics.median(each) for name, each in seconds.items()}
 
 
@@ -93,7 +103,7 @@ def main() -> int:
                 ratio = rates[name] / rates[baseline]
                 verdict = f"goal {goal}: {'met' if ratio >= goal else 'MISSED'}" if goal else ""
                 missed |= "MISSED" in verdict
-                print(f"  {name:34}{rates[name]:9,.0f}/s  Transit {rates[baseline]:7,.0f}/s  {ratio:5.2f}  {verdict}")
+                print(f"  {name:40}{rates[name]:9,.0f}/s  Transit {rates[baseline]:7,.0f}/s  {ratio:5.2f}  {verdict}")
     return int(missed)
 
 

@@ -17,8 +17,8 @@ _MINTING_ROUNDS = 50
 
 def hold(
     claims: Mapping[str, str], type_name: str, tag: Tag, key_ids: Mapping[str, int], keyring: Keyring, tables: Tables
-) -> dict[str, str]:
-    """`claims` gives the text of each claim, and `key_ids` each holder's key. Gives the token of each digest."""
+) -> list[str]:
+    """`claims` gives each claim's text, and `key_ids` each holder's key. Gives each claim's token."""
     digests, holders = [claim[:DIGEST_LENGTH] for claim in claims], [claim[DIGEST_LENGTH:] for claim in claims]
     texts = dict(zip(digests, claims.values(), strict=True))
     by_digest = {digest: token for digest, token in zip(texts, tables.tokens(list(texts)), strict=True) if token}
@@ -28,7 +28,7 @@ def hold(
     sealed = ciphertext.seal(items, type_name, keyring.keys(ids, tables))
     rows = zip(ids, digests, holders, [tag.name] * len(ids), tokens, sealed, strict=True)
     tables.add(schema.holdings, list(rows), "keep")
-    return by_digest
+    return tokens
 
 
 def _mint(texts: dict[str, str], tag: Tag, tables: Tables) -> dict[str, str]:

@@ -1,16 +1,19 @@
-"""The unwrapped keys that one process holds, for a short while and only until the next shred."""
+"""The unwrapped keys and the answers that one process holds, for a short while and only until the next shred."""
 
 from __future__ import annotations
 
 import secrets
 import time
 from binascii import b2a_base64
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
 from vault.errors import RootKeyError, VaultError
+from vault.memory import Memory
 from vault.providers import KeyProvider
 from vault.randomness import random_pieces
 from vault.store import schema
@@ -18,7 +21,8 @@ from vault.store.tables import DIGEST_LENGTH, Tables
 from vault.tags import Tag
 
 TRUST_SECONDS = 60  # so long after the provider is sealed or a login revoked, a process can still read
-_MOST_KEYS = 250_000
+_MOST_REMEMBERED = 150_000
+_ID_STEP = 2**36
 
 
 def new_facts(provider: KeyProvider) -> dict[str, str]:
@@ -50,36 +54,43 @@ def check_normalization(tags: Iterable[Tag], facts: Mapping[str, str]) -> dict[s
     return {fact: tag.normalization for fact, tag in wanted.items() if fact not in facts}
 
 
+def _among_nulls(present: list[str | None], texts: list[str | None]) -> list[str | None]:
+    each = iter(present)
+    return [None if text is None else next(each) for text in texts]
+
+
 class Keyring:
-    """Holds only keys that were in the store during its epoch. It is dropped whole, never cleared, so that a slow
+    """Holds only what was in the store during its epoch. It is dropped whole, never cleared, so that a slow
     thread cannot put a shredded key back."""
 
     def __init__(self, provider: KeyProvider, tables: Tables) -> None:
         self._provider, self._expires = provider, time.monotonic() + TRUST_SECONDS
         self._keys: dict[int, bytes] = {}
+        # Only a shred makes these untrue.
+        self.tokens = Memory()  # by claim
+        self.values: dict[str, Memory] = defaultdict(Memory)  # by tag, and then by token
         try:
             self._open_index(tables)
         except RootKeyError:  # a rotation may have ended in between
             self._open_index(tables)
 
     def holds_for(self, facts: Mapping[str, str]) -> bool:
-        return facts["epoch"] == self._epoch and time.monotonic() < self._expires and len(self._keys) < _MOST_KEYS
+        has_room = max(len(self._keys), len(self.tokens), sum(map(len, [*self.values.values()]))) < _MOST_REMEMBERED
+        return facts["epoch"] == self._epoch and time.monotonic() < self._expires and has_room
 
     def digests(self, tag: Tag, texts: list[str | None]) -> list[str | None]:
         """The keyed index, by which a value finds its token and a subject their key."""
-        keyed, macs = self._index.copy(), []
+        keyed, digests = self._index.copy(), list[str | None]()
         keyed.update(f"{tag.name}\0".encode())
         for text in tag.normalized([text for text in texts if text is not None]):
             mac = keyed.copy()
             mac.update(text.encode())
-            macs.append(mac.finalize()[: DIGEST_LENGTH * 3 // 4])
-        joined = b2a_base64(b"".join(macs), newline=False).decode()
-        digests = iter([joined[at : at + DIGEST_LENGTH] for at in range(0, len(joined), DIGEST_LENGTH)])
-        return [None if text is None else next(digests) for text in texts]
+            digests.append(b2a_base64(mac.finalize())[:DIGEST_LENGTH].decode())
+        return digests if len(digests) == len(texts) else _among_nulls(digests, texts)
 
     def keys(self, key_ids: Iterable[int], tables: Tables) -> Mapping[int, bytes]:
         """Holds each of these that the store has, and maybe others."""
-        if missing := list(set(key_ids).difference(self._keys)):
+        if missing := list(set(filterfalse(self._keys.__contains__, key_ids))):
             try:
                 self._fetch(missing, tables)
             except RootKeyError:  # a rotation may have ended in between
@@ -94,8 +105,8 @@ class Keyring:
         found = dict(zip(subjects, tables.key_ids(list(subjects)), strict=True))
         known = {subject: key_id for subject, key_id in found.items() if key_id}
         if new := [subject for subject in subjects if subject not in known]:
-            # Random, so that no id comes back after the store is set back; in a run, so that they are stored together.
-            first = secrets.randbelow(2**62) + 1
+            # Rising, which is quickest to store, but by a random step, so that no id recurs after a rollback.
+            first = (tables.last_key_id() + secrets.randbelow(_ID_STEP)) % 2**62 + 1
             made = dict(enumerate(random_pieces(len(new), 32), first))
             rows = zip(made, new, wrap(self._provider, list(made.values()), facts), strict=True)
             tables.add(schema.keys, [(id_, subjects[each].name, each, key) for id_, each, key in rows])

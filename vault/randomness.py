@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import secrets
+import struct
 
 
 def random_pieces(count: int, size: int) -> list[bytes]:
-    data = secrets.token_bytes(count * size)
-    return [data[at : at + size] for at in range(0, len(data), size)]
+    return [piece for (piece,) in struct.iter_unpack(f"{size}s", secrets.token_bytes(count * size))]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vault.values import read, type_named
 
@@ -26,5 +27,8 @@ class Revealed:
     @property
     def values(self) -> pa.Array:
         """With the type that they were protected with, or as text if they had several."""
-        names = {item.partition("|")[0] for item in self.items if item}
-        return read(self.texts, type_named(names.pop() if len(names) == 1 else ""))
+        name = next(filter(None, self.items), "").partition("|")[0]
+        items, start = pa.array(self.items, pa.large_string()), f"{name}|"
+        if pc.all(pc.starts_with(items, start)).as_py() is False:
+            return read(self.texts, pa.string())
+        return read(self.texts, type_named(name)) if name else pc.utf8_slice_codeunits(items, 1).cast(pa.string())

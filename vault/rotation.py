@@ -34,9 +34,11 @@ def rotate(vault: Vault, progress: Callable[[int], object] = int) -> Rotated:
         facts = tables.facts()
         [index_key] = wrap(provider, provider.unwrap([facts["index_key"]]), facts)
         tables.note({"index_key": index_key, "rotating": str(version)})
+        last = tables.last_key_id()
     # From here on, whoever adds a key holds the lock while they wrap it, and so uses the new version.
-    after, count = None, 0
-    while True:
+    after: tuple[Any, ...] | None = None
+    count = 0
+    while not after or after[0] < last:
         with store.writing() as tables:
             if not (rows := tables.page(schema.keys, after, BATCH_KEYS)):
                 break

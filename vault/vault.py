@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeGuard, TypeVar
 
 import pyarrow as pa
 
@@ -21,6 +21,8 @@ from vault.values import Spelled, spell
 T = TypeVar("T")
 # Columns that can name each row's subject. The first that is neither NULL nor blank does.
 Subjects: TypeAlias = Sequence[tuple[Tag, pa.Array]]
+
+_SAMPLE = 16
 
 
 class Vault:
@@ -44,14 +46,16 @@ class Vault:
             digests = keyring.digests(tag, spelled.texts)
             owners, owner_tags = _owners(keyring, subjects, len(values))
             claims = [digest and digest + (owner or digest) for digest, owner in zip(digests, owners, strict=True)]
-            tokens = tables.held_tokens(claims)
+            tokens = keyring.tokens.recall(claims, lambda unseen: _held_tokens(unseen, tables))
         rows = zip(claims, spelled.texts, tokens, strict=True)
         if new := {claim: text or "" for claim, text, token in rows if claim and not token}:
             holders = {(holder := claim[DIGEST_LENGTH:]): owner_tags.get(holder, tag) for claim in new}
             with self.store.writing() as tables:
                 key_ids = keyring.ensure_keys(holders, tables, _note_normalization(tags, tables))
                 stored = hold(new, spelled.type_name, tag, key_ids, keyring, tables)
-            tokens = [token or (digest and stored[digest]) for token, digest in zip(tokens, digests, strict=True)]
+            keyring.tokens.keep(new, stored)  # only now that they are committed
+            by_claim = dict(zip(new, stored, strict=True))
+            tokens = [token or (claim and by_claim[claim]) for token, claim in zip(tokens, claims, strict=True)]
         return pa.array(tokens, pa.string())
 
     def find(self, values: pa.Array, tag: Tag) -> pa.Array:
@@ -80,20 +84,12 @@ class Vault:
 
     def detokenize(self, tokens: Sequence[str | None], tag: str) -> Revealed:
         """A token of another tag is unknown."""
-        asked = [token if token and token.isascii() and token.isprintable() else None for token in tokens]
-        contexts = ciphertext.token_contexts(tag, asked)
         with self.store.reading() as tables:
-            keyring = self.keyring(tables)
-            while True:
-                sealed = tables.sealed_values(asked)
-                items, gone = _open(sealed, contexts, keyring, tables)
-                if not gone:  # otherwise a holder was shredded midway, and another may remain
-                    break
-            absent = [token for token, value in zip(asked, sealed, strict=True) if token and not value]
-            shredded = tables.shredded_tokens(absent)
-        return _revealed(
-            tokens, items, {at for at, token in enumerate(asked) if token in shredded} if shredded else set()
-        )
+            items = self.keyring(tables).values[tag].recall(tokens, lambda unseen: self._values(unseen, tag, tables))
+            unopened = [token for token, item in zip(tokens, items, strict=True) if not item and _is_plain(token)]
+            retired = list(tables.shredded_tokens(unopened))  # a token is also there once one of its holders is gone
+            shredded = {token for token, held in zip(retired, tables.sealed_values(retired), strict=True) if not held}
+        return _revealed(tokens, items, {at for at, token in enumerate(tokens) if token in shredded})
 
     def decrypt(self, ciphertexts: Sequence[str | None], tag: str) -> Revealed:
         """Ciphertext that was altered, or is of another tag, is unknown."""
@@ -123,6 +119,26 @@ class Vault:
             self._keyring = None  # also if the provider refuses
             self._keyring = keyring = Keyring(self.provider, tables)
         return keyring
+
+    def _values(self, tokens: list[str], tag: str, tables: Tables) -> list[str | None]:
+        asked = [token if _is_plain(token) else None for token in tokens]
+        while True:
+            contexts = ciphertext.token_contexts(tag, asked)
+            items, gone = _open(tables.sealed_values(asked), contexts, self.keyring(tables), tables)
+            if not gone:  # otherwise a holder was shredded midway, and another may remain
+                return items
+
+
+def _held_tokens(claims: list[str], tables: Tables) -> list[str | None]:
+    """A batch whose sample is all new is not looked up: storing a claim again changes nothing."""
+    if len(claims) > 10 * _SAMPLE and not any(tables.held_tokens(claims[:: len(claims) // _SAMPLE])):
+        return [None] * len(claims)
+    return tables.held_tokens(claims)
+
+
+def _is_plain(text: str | None) -> TypeGuard[str]:
+    """Whether it could be a token, and so is safe to send to any database."""
+    return text is not None and text.isascii() and text.isprintable()
 
 
 def _owners(keyring: Keyring, subjects: Subjects, count: int) -> tuple[list[str | None], dict[str, Tag]]:

@@ -120,8 +120,8 @@ class Gate:
             if field.name in self.protected:
                 with self._placing(field.name, ()):
                     self._new_types[field.name.casefold()] = name_of(field.type)
-        if not self._existing:  # an existing table would be held to them even if the first batch failed
-            self._note_types()
+        if not self._existing:  # an existing table would be held to them even if the load failed
+            self.note_types()
         return pa.schema(field.with_type(pa.string()) if field.name in self.protected else field for field in clear)
 
     def protect(self, batch: pa.RecordBatch, row_numbers: Sequence[int]) -> pa.RecordBatch:
@@ -134,7 +134,6 @@ class Gate:
                 with self._placing(name, row_numbers):
                     stored = protect(batch[name], form(tag), subjects)
                 batch = batch.set_column(names.index(name), batch.field(name).with_type(pa.string()), stored)
-        self._note_types()
         return batch
 
     def footprint(self) -> Footprint:
@@ -145,7 +144,7 @@ class Gate:
         columns = tuple(column for column, _ in masks)
         return Footprint(f"LOAD {self._name}", self._policies.version, (self._name,), columns, tags, masks)
 
-    def _note_types(self) -> None:
+    def note_types(self) -> None:
         if self._new_types:
             self._state.set_clear_types(self._name, self._known_types | self._new_types)
             self._new_types = {}

@@ -50,7 +50,7 @@ def load(config: Config, source: str, table: TableName, path: Path, options: Opt
             stored = gate.stored_schema(clear)
             with closing(tracking(reader.batches(), "loading", reader.count)) as batches:
                 converted = (_converted(rows, columns, reader.spelling) for rows in _all(batches, reader.count))
-                target.append(stored, (_protected(rows, gate, existing) for rows in converted))
+                target.append(stored, _all_protected(converted, gate, existing))
             gate.written = reader.count
     warnings += [] if reader.count else ["the file has no rows"]
     if not created and (added := [name for name in names if name not in existing]):
@@ -97,6 +97,11 @@ def _converted(rows: Rows, columns: Sequence[Column], spelling: Spelling) -> Row
             index, reason = first_misfit(values, attempt)
             raise FileFault(reason, rows.numbers[index], column.name) from None
     return Rows(pa.record_batch(arrays, [column.name for column in columns]), rows.numbers)
+
+
+def _all_protected(batches: Iterable[Rows], gate: Gate, existing: Mapping[str, Column]) -> Iterator[Rows]:
+    yield from (_protected(rows, gate, existing) for rows in batches)
+    gate.note_types()  # the last step before the commit
 
 
 def _protected(rows: Rows, gate: Gate, existing: Mapping[str, Column]) -> Rows:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from proxy import errors
 from proxy.engines import Sink
-from proxy.errors import SqlError
+from proxy.errors import Refusal, SqlError
 from proxy.gateway import Gateway, Source
 from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.queries import Queries
@@ -56,13 +56,17 @@ class Commands:
         prepared = self._registry.query(command.name)
         values: Sequence[bytes | None] = ()
         if command.arguments:
+            plan = await self._queries.plan(prepared, trace)
+            if any(lookup.is_parameter for lookup in plan.lookups):
+                hint = "The database would see the value. Use the driver's parameters, or a literal."
+                raise Refusal(errors.NOT_SUPPORTED, "EXECUTE cannot pass a value to tokenize", hint=hint)
             computed = Collector()
             arguments = replace(portal, prepared=self._part(portal.prepared, command.arguments), result_formats=())
             arguments.prepared.types = portal.prepared.types
             await self._queries.run(arguments, computed, replace(trace), describe=True)
             values = computed.rows[0] if computed.rows else ()
             if self._source.dialect.is_duckdb and not prepared.types:  # it types a parameter by its value
-                needed = computed.fields[: (await self._queries.plan(prepared, trace)).parameters]
+                needed = computed.fields[: plan.parameters]
                 types = (0 if field.type == backend.TEXT_TYPE else field.type for field in needed)
                 prepared = replace(prepared, types=tuple(types), told=None, repeated=False)
         portal.prepared, portal.parameters, portal.parameter_formats = prepared, values, ()

@@ -54,6 +54,9 @@ def test_neither_postgres_nor_govern_logs_a_value(estate):
         answers += fay.execute(bound, values, prepare=True).fetchone()
         with fay.transaction(), fay.cursor("c") as cursor:
             answers += cursor.execute(literal).fetchone()
+        fay.execute(f"PREPARE r AS {bound}")
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match="EXECUTE cannot pass"):
+            fay.execute(f"EXECUTE r('{email}', 'absent@example.com')")
         for ending in ("AND missing", "AND 1 / 0 = 1", "AND"):
             with pytest.raises(psycopg.Error):
                 fay.execute(f"{literal} {ending}")

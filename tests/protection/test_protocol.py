@@ -84,9 +84,10 @@ def test_asyncpg_mixes_parameters(with_asyncpg):
 
 
 def test_prepare_and_execute(fay):
-    fay.execute(f"PREPARE q(text) AS {FIND.format('$1').replace('customer_id', 'detokenize(born)')}")
-    assert fay.execute("EXECUTE q('eva@example.com')").fetchall() == [(date(1980, 2, 29),)]
-    assert fay.execute("EXECUTE q('nobody')").fetchall() == []
+    found = FIND.format("'eva@example.com'").replace("customer_id", "detokenize(born)")
+    fay.execute(f"PREPARE q(int) AS {found} AND customer_id < $1")
+    assert fay.execute("EXECUTE q(5)").fetchall() == [(date(1980, 2, 29),)]
+    assert fay.execute("EXECUTE q(0)").fetchall() == []
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministi
 ALTER TABLE customer ADD folded text COLLATE blind DEFAULT 'a', ADD document jsonb,
     ADD number int GENERATED ALWAYS AS (CAST(note AS int)) VIRTUAL;
 UPDATE customer SET document = jsonb_build_object('name', name);
+INSERT INTO customer (id, name, country, document) SELECT -n, name, country, document
+FROM customer, generate_series(1, 9) AS each(n) WHERE id = 0;
 ANALYZE customer (document);
 """
 # So costly that the planner tests it after the caller's conditions.

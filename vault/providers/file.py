@@ -15,6 +15,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from vault.errors import RootKeyError
+from vault.randomness import random_pieces
 
 PREFIX = "file:"
 _NONCE = 12
@@ -43,8 +44,7 @@ class KeyFile:
         label = f"{PREFIX}v{max(versions)}"
         encrypt, bound = AESGCM(versions[max(versions)]).encrypt, label.encode()
         wrapped = []
-        for key in keys:
-            nonce = os.urandom(_NONCE)
+        for key, nonce in zip(keys, random_pieces(len(keys), _NONCE), strict=True):
             wrapped.append(f"{label}:{b2a_base64(nonce + encrypt(nonce, key, bound), newline=False).decode()}")
         return wrapped
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Protocol
 
 import orjson
@@ -14,13 +15,14 @@ from vault.errors import VaultError
 from vault.store.schema import holdings, keys
 
 _PURGE_SECONDS = 5
+_ROWS_AT_ONCE = 250
 _LOCK_NOT_AVAILABLE = "55P03"
 
 
 class Backend(Protocol):
-    """A batch of questions is one JSON array in each direction, so that no driver's cost for each row counts."""
+    """A batch of questions is one JSON value in each direction, so that no driver's cost for each row counts."""
 
-    items: str  # SQL for a table with one `value` for each item of the array in the only parameter
+    items: str  # SQL for a table with a `key` and a `value` for each member of the object in the only parameter
     gathered: str  # SQL for the array of `{}` for each of those items, in order
     snapshot: str  # makes all that follows read one state
 
@@ -48,9 +50,13 @@ class Sqlite:
             connection.info["tuned"] = True
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], conflict: str) -> int:
-        """Row by row, since a statement for many would copy each page that it changes to a temporary file."""
-        statement = f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.columns))}) {conflict}"
-        return connection.exec_driver_sql(statement, list(rows)).rowcount
+        """Without OR FAIL, each statement would copy the pages that it changes to a temporary file, to undo itself."""
+        written, row = 0, f"({', '.join('?' * len(table.columns))})"
+        for at in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[at : at + _ROWS_AT_ONCE]
+            statement = f"INSERT OR FAIL INTO {table.name} VALUES {', '.join([row] * len(part))} {conflict}"
+            written += connection.exec_driver_sql(statement, tuple(chain.from_iterable(part))).rowcount
+        return written
 
     def harden(self, connection: Connection) -> None:
         """It keeps no samples of its rows."""
@@ -62,7 +68,7 @@ class Sqlite:
 
 
 class Postgres:
-    items = "json_array_elements_text(CAST(%s AS json)) WITH ORDINALITY AS item(value, place)"
+    items = "json_each_text(CAST(%s AS json)) WITH ORDINALITY AS item(key, value, place)"
     gathered = "CAST(json_agg({} ORDER BY place) AS text)"
     snapshot = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ"  # the pool's ping has begun a transaction
 
@@ -83,9 +89,6 @@ class Postgres:
         for table in (keys, holdings):
             changes = ", ".join(f"ALTER {column.name} SET STATISTICS 0" for column in table.columns)
             connection.exec_driver_sql(f"ALTER TABLE {table.name} {changes}")
-            for index in table.indexes:
-                for number in range(1, len(index.expressions) + 1):
-                    connection.exec_driver_sql(f"ALTER INDEX {index.name} ALTER {number} SET STATISTICS 0")
 
     def purge(self, connection: Connection) -> None:
         connection = connection.execution_options(isolation_level="AUTOCOMMIT")

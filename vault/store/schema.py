@@ -1,6 +1,6 @@
 """The store's tables. A change here needs a migration, and a new FORMAT."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, Text
 
 FORMAT = 1
 
@@ -8,10 +8,6 @@ metadata = MetaData()
 
 _ID = BigInteger().with_variant(Integer, "sqlite")  # there, only this type is the row's own id
 _ASCII = Text().with_variant(Text(collation="C"), "postgresql")
-
-# Digests and tokens are random, so a batch rewrites pages all over their indexes. Indexing only a part of each keeps
-# those pages few. A query must compare these very expressions, and then the whole.
-DIGEST_PART, HOLDER_PART, TOKEN_PART = "substr({}, 1, 6)", "substr({}, 1, 4)", "substr({}, 5, 9)"
 
 facts = Table(
     "vault_facts",
@@ -28,7 +24,8 @@ keys = Table(
     Column("tag", Text, nullable=False),
     Column("subject", _ASCII, nullable=False),
     Column("wrapped", Text, nullable=False),
-    Index("vault_keys_by_subject", text(DIGEST_PART.format("subject"))),
+    Column("subject_bucket", BigInteger, nullable=False),
+    Index("vault_keys_by_subject", "subject_bucket"),
 )
 
 # One row for each subject who has the value, so that it lasts as long as any of them.
@@ -41,8 +38,10 @@ holdings = Table(
     Column("tag", Text, nullable=False),
     Column("token", _ASCII, nullable=False),
     Column("sealed", Text, nullable=False),
-    Index("vault_holdings_by_digest", text(DIGEST_PART.format("digest")), text(HOLDER_PART.format("holder"))),
-    Index("vault_holdings_by_token", text(TOKEN_PART.format("token"))),
+    Column("claim_bucket", BigInteger, nullable=False),
+    Column("token_bucket", BigInteger, nullable=False),
+    Index("vault_holdings_by_digest", "claim_bucket"),
+    Index("vault_holdings_by_token", "token_bucket"),
 )
 
 shredded_keys = Table("vault_shredded_keys", metadata, Column("id", _ID, primary_key=True, autoincrement=False))
