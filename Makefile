@@ -10,7 +10,7 @@ demo: uv
 	$(BIN)/govern demo
 
 test: develop
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: develop
 	$(BIN)/ruff check
