@@ -14,7 +14,6 @@ from govern.audit import AuditLog
 from govern.config import load_config
 from govern.custody import Custody, Refused, Requester
 from govern.errors import GovernError
-from govern.missing_ids import without_nan
 from govern.policy.live import LivePolicies
 from govern.project_vault import ProjectVault
 from govern.shell import operator
@@ -69,7 +68,7 @@ class JobVault:
 
     def _protect(self, verb: Callable[..., pa.Array], values: Any, tag: str, subjects: Mapping[str, Any]) -> pa.Array:
         with _reporting():
-            column, named = _array(values), {name: without_nan(_array(each)) for name, each in subjects.items()}
+            column, named = _array(values), {name: _array(each) for name, each in subjects.items()}
         if any(len(each) != len(column) for each in named.values()):
             raise GovernError("the values and their subjects differ in number")
         parts = []

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias, TypeGuard, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vault import ciphertext
 from vault.errors import UnfitInput
@@ -19,7 +20,7 @@ from vault.tags import Tag
 from vault.values import Spelled, spell
 
 T = TypeVar("T")
-# Columns that can name each row's subject. The first that is neither NULL nor blank does.
+# Columns that can name each row's subject. The first that is neither NULL, NaN nor blank does.
 Subjects: TypeAlias = Sequence[tuple[Tag, pa.Array]]
 
 _SAMPLE = 16
@@ -149,13 +150,18 @@ def _owners(keyring: Keyring, subjects: Subjects, count: int) -> tuple[list[str 
         if len(column) != count:
             raise UnfitInput(f"there are {count} values, but {len(column)} subjects")
         if None in owners:
-            named = zip(owners, spell(column).texts, strict=True)
+            named = zip(owners, spell(_without_nan(column)).texts, strict=True)
             digests = keyring.digests(
                 tag, [text if not owner and text and text.strip() else None for owner, text in named]
             )
             tags |= dict.fromkeys(filter(None, digests), tag)
             owners = [owner or digest for owner, digest in zip(owners, digests, strict=True)]
     return owners, tags
+
+
+def _without_nan(ids: pa.Array) -> pa.Array:
+    """It is how a float column says that an id is missing, and must not name one subject for all such rows."""
+    return pc.if_else(pc.is_nan(ids), None, ids) if ids.type in (pa.float32(), pa.float64()) else ids
 
 
 def _of_values(owners: list[str | None], spelled: Spelled) -> list[str]:

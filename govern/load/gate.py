@@ -14,11 +14,10 @@ from govern.audit import AuditLog
 from govern.config import Config
 from govern.config.sources import PostgresSource
 from govern.errors import GovernError
-from govern.missing_ids import without_nan
 from govern.policy import NO_HISTORY, ColumnHistory, Policies
 from govern.policy.protection import protection_of, subject_columns
 from govern.policy.rules import UNCLASSIFIED, covering
-from govern.policy.spelling import closest
+from govern.policy.spelling import closest, near_miss
 from govern.policy.tagging import tag_table
 from govern.project_vault import ProjectVault
 from govern.shell import operator
@@ -106,6 +105,7 @@ class Gate:
         if not self._tagging.tags:
             self.warnings.append(f"no entry tags {self._name}, so nothing in it is protected, and nobody can read it")
         elif covering(self._tagging.tags) & self._policies.protection.keys():
+            self._refuse_misspellings(names)
             unreviewed = [name for at, name in enumerate(names) if UNCLASSIFIED in self._tagging.column_tags(at)]
             if clear := [name for name in unreviewed if name not in self.protected]:
                 self.warnings.append(f"these columns have no tags, and are stored in clear: {', '.join(clear)}")
@@ -126,7 +126,7 @@ class Gate:
 
     def protect(self, batch: pa.RecordBatch, row_numbers: Sequence[int]) -> pa.RecordBatch:
         form, names = self._policies.form, batch.schema.names
-        subjects = [(form(tag), without_nan(batch[column])) for column, tag in self._subjects if column in names]
+        subjects = [(form(tag), batch[column]) for column, tag in self._subjects if column in names]
         for name, (tag, rule) in self._protections.items():
             if name in names:
                 vault = self._vault.open()
@@ -148,6 +148,18 @@ class Gate:
         if self._new_types:
             self._state.set_clear_types(self._name, self._known_types | self._new_types)
             self._new_types = {}
+
+    def _refuse_misspellings(self, names: Sequence[str]) -> None:
+        """A wildcard's entry does not need its columns to exist, so nothing else would notice `emial`."""
+        entries = self._policies.entries.matching(self._source, self._table.name)
+        tagged = {name for entry in entries for name, listings in entry.named.items() if listings[0].tags}
+        for place, name in enumerate(names, 1):
+            is_listed = name in self.protected or any(entry.listings_of(name) for entry in entries)
+            if not is_listed and (meant := near_miss(name, tagged)):
+                advice = "rename it, or list it in the policies"
+                raise LoadRefused(
+                    f"column {place} resembles the tagged '{meant}', but would be stored in clear; {advice}"
+                )
 
     def _require_subject(self, protected: Sequence[str], given: set[str]) -> None:
         if any(column.casefold() in given for column, _ in self._subjects):

@@ -46,3 +46,14 @@ def test_a_partition_and_a_renamed_column_keep_their_tags(tmp_path, postgres18):
         first, second = (token for (token,) in owner.execute("SELECT contact FROM people"))
     assert TOKEN.fullmatch(first)
     assert first == second
+
+
+def test_a_misspelt_header_is_refused_under_a_wildcard_entry(tmp_path):
+    rules = policy("lake.*.*", ["email"])
+    rules["tables"]["lake.*.*"]["columns"]["*"] = []
+    project = Project(tmp_path, {"lake": {"type": "files", "path": "lake"}}, rules)
+    (tmp_path / "lake").mkdir()
+    (tmp_path / "upload.csv").write_text("id,emial\n1,ada@example.com\n")
+    done = project.run("load", "lake.cold.people", "upload.csv")
+    assert (done.returncode, list(tmp_path.rglob("*.parquet"))) == (5, [])
+    assert "column 2 resembles the tagged 'email'" in done.stderr
