@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from vault.revealed import Revealed
     from vault.shredding import Shredded
-    from vault.vault import Subjects
+    from vault.subjects import Subjects
 
 SOURCE = "(vault)"  # in audit records
 

@@ -21,7 +21,7 @@ from vault.store.tables import DIGEST_LENGTH, Tables
 from vault.tags import Tag
 
 TRUST_SECONDS = 60  # so long after the provider is sealed or a login revoked, a process can still read
-_MOST_REMEMBERED = 150_000
+_MOST_REMEMBERED, _MOST_CHARACTERS = 150_000, 16 << 20
 _ID_STEP = 2**36
 
 
@@ -54,7 +54,7 @@ def check_normalization(tags: Iterable[Tag], facts: Mapping[str, str]) -> dict[s
     return {fact: tag.normalization for fact, tag in wanted.items() if fact not in facts}
 
 
-def _among_nulls(present: list[str | None], texts: list[str | None]) -> list[str | None]:
+def _among_nulls(present: list[str | None], texts: Sequence[str | None]) -> list[str | None]:
     each = iter(present)
     return [None if text is None else next(each) for text in texts]
 
@@ -67,18 +67,20 @@ class Keyring:
         self._provider, self._expires = provider, time.monotonic() + TRUST_SECONDS
         self._keys: dict[int, bytes] = {}
         # Only a shred makes these untrue.
-        self.tokens = Memory()  # by claim
+        self.tokens: dict[tuple[Tag, ...], Memory] = defaultdict(Memory)  # by a row's tags, and then by its texts
         self.values: dict[str, Memory] = defaultdict(Memory)  # by tag, and then by token
+        self.characters = 0  # in the texts of both
         try:
             self._open_index(tables)
         except RootKeyError:  # a rotation may have ended in between
             self._open_index(tables)
 
     def holds_for(self, facts: Mapping[str, str]) -> bool:
-        has_room = max(len(self._keys), len(self.tokens), sum(map(len, [*self.values.values()]))) < _MOST_REMEMBERED
+        counts = (sum(map(len, [*each.values()])) for each in (self.tokens, self.values))
+        has_room = max(len(self._keys), *counts) < _MOST_REMEMBERED and self.characters < _MOST_CHARACTERS
         return facts["epoch"] == self._epoch and time.monotonic() < self._expires and has_room
 
-    def digests(self, tag: Tag, texts: list[str | None]) -> list[str | None]:
+    def digests(self, tag: Tag, texts: Sequence[str | None]) -> list[str | None]:
         """The keyed index, by which a value finds its token and a subject their key."""
         keyed, digests = self._index.copy(), list[str | None]()
         keyed.update(f"{tag.name}\0".encode())

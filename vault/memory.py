@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from operator import itemgetter
+from typing import TypeVar
 
-_LONGEST = 256  # characters, so that the number of answers bounds their size
+T = TypeVar("T", bound=Hashable)
 
 
 class Memory:
     def __init__(self) -> None:
-        self._answers: dict[str | None, str] = {}
+        self._answers: dict[Hashable, str | None] = {}
 
     def __len__(self) -> int:
         return len(self._answers)
 
-    def keep(self, items: Iterable[str], answers: Iterable[str | None]) -> None:
-        pairs = zip(items, answers, strict=True)
-        self._answers.update({item: answer for item, answer in pairs if answer and len(answer) <= _LONGEST})
-
-    def recall(self, items: Sequence[str | None], fetch: Callable[[list[str]], list[str | None]]) -> list[str | None]:
-        """What the store lacks is asked for again each time, since another process may add it."""
+    def recall(self, items: Sequence[T], fetch: Callable[[Sequence[T]], list[str | None]]) -> list[str | None]:
+        """What has no answer is asked for again each time, since another process may add it."""
         known = list(map(self._answers.get, items))
         if None not in known:
             return known
-        missing = [item for item, answer in zip(items, known, strict=True) if item and not answer]
+        missing = [item for item, answer in zip(items, known, strict=True) if not answer] if any(known) else items
         found = fetch(missing)
-        self.keep(missing, found)
-        if len(missing) == len(items):
-            return found
+        self._answers.update(filter(itemgetter(1), zip(missing, found, strict=True)))
         each = iter(found)
-        return [next(each) if item and not answer else answer for item, answer in zip(items, known, strict=True)]
+        return found if missing is items else [answer or next(each) for answer in known]

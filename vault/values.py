@@ -6,6 +6,7 @@ Equal values get one spelling whatever their type, so that 60, 60.00 and "60" sh
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from uuid import UUID
@@ -14,6 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vault.errors import UnfitInput
+
+Texts = Sequence[str | None]
 
 _DECIMAL = re.compile(r"decimal\((\d+),(-?\d+)\)")
 _ZONED = re.compile(r"timestamp\[(\w+),(.+)\]")

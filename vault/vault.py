@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias, TypeGuard, TypeVar
+from itertools import chain
+from typing import TypeGuard, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from vault import ciphertext
 from vault.errors import UnfitInput
@@ -16,12 +16,11 @@ from vault.providers import KeyProvider
 from vault.revealed import Revealed, Status
 from vault.store import Store
 from vault.store.tables import DIGEST_LENGTH, Tables
+from vault.subjects import Subjects, names_in, owners_of
 from vault.tags import Tag
-from vault.values import Spelled, spell
+from vault.values import Spelled, Texts, spell
 
 T = TypeVar("T")
-# Columns that can name each row's subject. The first that is neither NULL, NaN nor blank does.
-Subjects: TypeAlias = Sequence[tuple[Tag, pa.Array]]
 
 _SAMPLE = 16
 
@@ -41,22 +40,13 @@ class Vault:
 
     def tokenize(self, values: pa.Array, tag: Tag, subjects: Subjects = ()) -> pa.Array:
         """Returns once every token is durable. A value whose row names no subject is its own subject."""
-        spelled, tags = spell(values), [tag, *(each for each, _ in subjects)]
+        spelled, tags = spell(values), (tag, *(each for each, _ in subjects))
         with self.store.reading() as tables:
             keyring = self.keyring(tables, tags)
-            digests = keyring.digests(tag, spelled.texts)
-            owners, owner_tags = _owners(keyring, subjects, len(values))
-            claims = [digest and digest + (owner or digest) for digest, owner in zip(digests, owners, strict=True)]
-            tokens = keyring.tokens.recall(claims, lambda unseen: _held_tokens(unseen, tables))
-        rows = zip(claims, spelled.texts, tokens, strict=True)
-        if new := {claim: text or "" for claim, text, token in rows if claim and not token}:
-            holders = {(holder := claim[DIGEST_LENGTH:]): owner_tags.get(holder, tag) for claim in new}
-            with self.store.writing() as tables:
-                key_ids = keyring.ensure_keys(holders, tables, _note_normalization(tags, tables))
-                stored = hold(new, spelled.type_name, tag, key_ids, keyring, tables)
-            keyring.tokens.keep(new, stored)  # only now that they are committed
-            by_claim = dict(zip(new, stored, strict=True))
-            tokens = [token or (claim and by_claim[claim]) for token, claim in zip(tokens, claims, strict=True)]
+        rows = list(zip(spelled.texts, *names_in(subjects, len(values)), strict=True))
+        tokens = keyring.tokens[tags].recall(
+            rows, lambda unseen: self._tokens(unseen, spelled.type_name, tags, keyring)
+        )
         return pa.array(tokens, pa.string())
 
     def find(self, values: pa.Array, tag: Tag) -> pa.Array:
@@ -69,7 +59,7 @@ class Vault:
         spelled, tags = spell(values), [each for each, _ in subjects]
         with self.store.reading() as tables:
             keyring = self.keyring(tables, tags)
-            owners, owner_tags = _owners(keyring, subjects, len(values))
+            owners, owner_tags = owners_of(keyring, tags, names_in(subjects, len(values)), len(values))
             needed = _of_values(owners, spelled)
             found = dict(zip(needed, tables.key_ids(needed), strict=True))
             keys = keyring.keys(filter(None, found.values()), tables)
@@ -121,18 +111,37 @@ class Vault:
             self._keyring = keyring = Keyring(self.provider, tables)
         return keyring
 
-    def _values(self, tokens: list[str], tag: str, tables: Tables) -> list[str | None]:
+    def _tokens(self, rows: Sequence[Texts], type_name: str, tags: Sequence[Tag], keyring: Keyring) -> list[str | None]:
+        """Each row is a value followed by its subject's names, and `tags` are theirs."""
+        tag, (texts, *names) = tags[0], zip(*rows, strict=True)
+        keyring.characters += sum(map(len, filter(None, chain(texts, *names))))
+        digests, (owners, owner_tags) = keyring.digests(tag, texts), owners_of(keyring, tags[1:], names, len(rows))
+        claims = [digest and digest + (owner or digest) for digest, owner in zip(digests, owners, strict=True)]
+        with self.store.reading() as tables:
+            tokens = _held_tokens(claims, tables)
+        new = {claim: text for claim, text, token in zip(claims, texts, tokens, strict=True) if claim and not token}
+        if not new:
+            return tokens
+        holders = {(holder := claim[DIGEST_LENGTH:]): owner_tags.get(holder, tag) for claim in new}
+        with self.store.writing() as tables:
+            key_ids = keyring.ensure_keys(holders, tables, _note_normalization(tags, tables))
+            stored = dict(zip(new, hold(new, type_name, tag, key_ids, keyring, tables), strict=True))
+        return [token or (claim and stored[claim]) for token, claim in zip(tokens, claims, strict=True)]
+
+    def _values(self, tokens: Texts, tag: str, tables: Tables) -> list[str | None]:
         asked = [token if _is_plain(token) else None for token in tokens]
         while True:
-            contexts = ciphertext.token_contexts(tag, asked)
-            items, gone = _open(tables.sealed_values(asked), contexts, self.keyring(tables), tables)
+            keyring, contexts = self.keyring(tables), ciphertext.token_contexts(tag, asked)
+            items, gone = _open(tables.sealed_values(asked), contexts, keyring, tables)
+            keyring.characters += sum(map(len, filter(None, items)))
             if not gone:  # otherwise a holder was shredded midway, and another may remain
                 return items
 
 
-def _held_tokens(claims: list[str], tables: Tables) -> list[str | None]:
+def _held_tokens(claims: Texts, tables: Tables) -> list[str | None]:
     """A batch whose sample is all new is not looked up: storing a claim again changes nothing."""
-    if len(claims) > 10 * _SAMPLE and not any(tables.held_tokens(claims[:: len(claims) // _SAMPLE])):
+    present = list(filter(None, claims))
+    if len(present) > 10 * _SAMPLE and not any(tables.held_tokens(present[:: len(present) // _SAMPLE])):
         return [None] * len(claims)
     return tables.held_tokens(claims)
 
@@ -140,28 +149,6 @@ def _held_tokens(claims: list[str], tables: Tables) -> list[str | None]:
 def _is_plain(text: str | None) -> TypeGuard[str]:
     """Whether it could be a token, and so is safe to send to any database."""
     return text is not None and text.isascii() and text.isprintable()
-
-
-def _owners(keyring: Keyring, subjects: Subjects, count: int) -> tuple[list[str | None], dict[str, Tag]]:
-    """The digest of each row's subject, and the tag that names each subject."""
-    owners: list[str | None] = [None] * count
-    tags: dict[str, Tag] = {}
-    for tag, column in subjects:
-        if len(column) != count:
-            raise UnfitInput(f"there are {count} values, but {len(column)} subjects")
-        if None in owners:
-            named = zip(owners, spell(_without_nan(column)).texts, strict=True)
-            digests = keyring.digests(
-                tag, [text if not owner and text and text.strip() else None for owner, text in named]
-            )
-            tags |= dict.fromkeys(filter(None, digests), tag)
-            owners = [owner or digest for owner, digest in zip(owners, digests, strict=True)]
-    return owners, tags
-
-
-def _without_nan(ids: pa.Array) -> pa.Array:
-    """It is how a float column says that an id is missing, and must not name one subject for all such rows."""
-    return pc.if_else(pc.is_nan(ids), None, ids) if ids.type in (pa.float32(), pa.float64()) else ids
 
 
 def _of_values(owners: list[str | None], spelled: Spelled) -> list[str]:
