@@ -19,6 +19,7 @@ from vault.randomness import random_pieces
 from vault.store import schema
 from vault.store.tables import DIGEST_LENGTH, Tables
 from vault.tags import Tag
+from vault.values import among_nulls
 
 TRUST_SECONDS = 60  # so long after the provider is sealed or a login revoked, a process can still read
 _MOST_REMEMBERED, _MOST_CHARACTERS = 150_000, 16 << 20
@@ -54,11 +55,6 @@ def check_normalization(tags: Iterable[Tag], facts: Mapping[str, str]) -> dict[s
     return {fact: tag.normalization for fact, tag in wanted.items() if fact not in facts}
 
 
-def _among_nulls(present: list[str | None], texts: Sequence[str | None]) -> list[str | None]:
-    each = iter(present)
-    return [None if text is None else next(each) for text in texts]
-
-
 class Keyring:
     """Holds only what was in the store during its epoch. It is dropped whole, never cleared, so that a slow
     thread cannot put a shredded key back."""
@@ -82,13 +78,13 @@ class Keyring:
 
     def digests(self, tag: Tag, texts: Sequence[str | None]) -> list[str | None]:
         """The keyed index, by which a value finds its token and a subject their key."""
-        keyed, digests = self._index.copy(), list[str | None]()
+        keyed, digests = self._index.copy(), list[str]()
         keyed.update(f"{tag.name}\0".encode())
         for text in tag.normalized([text for text in texts if text is not None]):
             mac = keyed.copy()
             mac.update(text.encode())
             digests.append(b2a_base64(mac.finalize())[:DIGEST_LENGTH].decode())
-        return digests if len(digests) == len(texts) else _among_nulls(digests, texts)
+        return among_nulls(digests, texts)
 
     def keys(self, key_ids: Iterable[int], tables: Tables) -> Mapping[int, bytes]:
         """Holds each of these that the store has, and maybe others."""

@@ -76,6 +76,14 @@ def spell(values: pa.Array) -> Spelled:
     return Spelled(type_name, texts)
 
 
+def among_nulls(present: Sequence[str], texts: Texts) -> list[str | None]:
+    """Puts what was made of each text that is not NULL back in its place."""
+    if len(present) == len(texts):
+        return list(present)
+    each = iter(present)
+    return [None if text is None else next(each) for text in texts]
+
+
 def read(texts: list[str | None], kind: pa.DataType) -> pa.Array:
     """Raises ValueError, which quotes it, if a text is not of that type."""
     if kind == pa.uuid():

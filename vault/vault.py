@@ -18,7 +18,7 @@ from vault.store import Store
 from vault.store.tables import DIGEST_LENGTH, Tables
 from vault.subjects import Subjects, names_in, owners_of
 from vault.tags import Tag
-from vault.values import Spelled, Texts, spell
+from vault.values import Spelled, Texts, among_nulls, spell
 
 T = TypeVar("T")
 
@@ -70,13 +70,13 @@ class Vault:
                 keys = keyring.keys(key_ids.values(), tables)
         bound_to, rows = ciphertext.context(tag.name), zip(owners, spelled.texts, strict=True)
         items = [(key_ids[owner], text, bound_to) for owner, text in rows if owner and text is not None]
-        sealed = iter(ciphertext.seal(items, spelled.type_name, keys))
-        return pa.array([None if text is None else next(sealed) for text in spelled.texts], pa.string())
+        return pa.array(among_nulls(ciphertext.seal(items, spelled.type_name, keys), spelled.texts), pa.string())
 
     def detokenize(self, tokens: Sequence[str | None], tag: str) -> Revealed:
         """A token of another tag is unknown."""
         with self.store.reading() as tables:
-            items = self.keyring(tables).values[tag].recall(tokens, lambda unseen: self._values(unseen, tag, tables))
+            keyring = self.keyring(tables)
+            items = keyring.values[tag].recall(tokens, lambda unseen: self._values(unseen, tag, keyring, tables))
             unopened = [token for token, item in zip(tokens, items, strict=True) if not item and _is_plain(token)]
             retired = list(tables.shredded_tokens(unopened))  # a token is also there once one of its holders is gone
             shredded = {token for token, held in zip(retired, tables.sealed_values(retired), strict=True) if not held}
@@ -128,10 +128,10 @@ class Vault:
             stored = dict(zip(new, hold(new, type_name, tag, key_ids, keyring, tables), strict=True))
         return [token or (claim and stored[claim]) for token, claim in zip(tokens, claims, strict=True)]
 
-    def _values(self, tokens: Texts, tag: str, tables: Tables) -> list[str | None]:
+    def _values(self, tokens: Texts, tag: str, keyring: Keyring, tables: Tables) -> list[str | None]:
         asked = [token if _is_plain(token) else None for token in tokens]
+        contexts = ciphertext.token_contexts(tag, asked)
         while True:
-            keyring, contexts = self.keyring(tables), ciphertext.token_contexts(tag, asked)
             items, gone = _open(tables.sealed_values(asked), contexts, keyring, tables)
             keyring.characters += sum(map(len, filter(None, items)))
             if not gone:  # otherwise a holder was shredded midway, and another may remain

@@ -45,6 +45,7 @@ class Portal:
     result_formats: Sequence[int] = ()
     cursor: Cursor | None = None
     plan: Plan | None = None  # that the cursor runs under
+    sent_literals: Sequence[str] = ()  # that the cursor was opened with: tokens in place of values
     suspended: Trace | None = None
     finished: bool = False
     miscount: str = PROTOCOL_VIOLATION  # the SQLSTATE for a wrong number of parameters, which depends on who gave them

@@ -110,15 +110,19 @@ class Queries:
             return 0
         await self._check_binding(portal, plan, describe=describe)
         await self._state.hold()
-        sent = await self._with_tokens(portal, plan) if plan.lookups else portal
+        sent = None
+        if not portal.cursor:
+            sent = await self._with_tokens(portal, plan) if plan.lookups else portal
+            portal.sent_literals = sent.prepared.literals
         try:
-            if not portal.cursor:
+            if sent:
                 portal.cursor, portal.plan = await (await self._state.connection()).open(sent.query(plan)), plan
                 portal.begun = time.monotonic_ns()
+            assert portal.cursor
             before, fetch, counter = trace.rows, partial(portal.cursor.fetch, count), _Counter(sink, trace)
             rows = await (self._revealed(fetch, portal, plan, counter) if plan.reveals else fetch(counter))
         except SqlError as error:
-            raise plan.for_caller(error, sent.prepared.literals) from None
+            raise plan.for_caller(error, portal.sent_literals) from None
         trace.rows = before + rows
         return rows
 
