@@ -61,7 +61,7 @@ async def shell_session(
     runtime: Runtime, source: str, user: str, purpose: str | None, sql: str
 ) -> AsyncIterator[Session]:
     """`sql` is what the session is for, and what its errors are placed in."""
-    session = Session(runtime.gateway, runtime.gateway.sources[source], user, f"shell:{operator()}")
+    session = Session(runtime.gateway, runtime.gateway.sources[source], user, shell_client())
     try:
         await session.start({PURPOSE: purpose} if purpose else {})
         yield session
@@ -80,6 +80,11 @@ async def query(runtime: Runtime, source: str, user: str, purpose: str | None, s
     runtime.audit.flush()
     texts = [[None if value is None else value.decode() for value in row] for row in collected.rows]
     return Result([field.name for field in collected.fields], texts, [field.type for field in collected.fields])
+
+
+def shell_client() -> str:
+    """What an audit record has in the place of an address."""
+    return f"shell:{operator()}"
 
 
 def operator() -> str:

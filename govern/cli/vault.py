@@ -20,7 +20,7 @@ from govern.custody import Custody, Requester
 from govern.errors import GovernError
 from govern.policy.live import LivePolicies
 from govern.project_vault import ProjectVault
-from govern.shell import BadArguments, operator
+from govern.shell import BadArguments, operator, shell_client
 from govern.state import open_state
 from govern.state.files import new_file, reporting
 from vault.backup import backup, list_shreds, read_shreds
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
     config = load_config(options.project)
     policies = LivePolicies(config.policies, config.folder, config.sources)
     with open_state(config) as state, AuditLog(state) as audit, ProjectVault(config, state) as vault:
-        who = Requester(operator(), None, f"shell:{operator()}")
+        who = Requester(operator(), None, shell_client())
         action: Callable[[], Report] = getattr(
             _Actions(options, vault, Custody(policies, vault, audit), who), options.action
         )

@@ -20,7 +20,7 @@ from govern.policy.rules import UNCLASSIFIED, covering
 from govern.policy.spelling import closest, near_miss
 from govern.policy.tagging import tag_table
 from govern.project_vault import ProjectVault
-from govern.shell import operator
+from govern.shell import operator, shell_client
 from govern.sources import read_catalog
 from govern.state import State, open_state
 from proxy.catalog import Column, Kind, Table, TableName
@@ -61,7 +61,7 @@ def open_gate(
             outcome = "refused"
             raise
         finally:
-            who = operator(), None, source, f"shell:{operator()}"
+            who = operator(), None, source, shell_client()
             audit.record(Event(started, time.time() - started, *who, outcome, None, gate.written, gate.footprint()))
 
 
@@ -85,7 +85,7 @@ class Gate:
             if (protection := protection_of(self._tagging, position, policies.protection))
         }
         self._subjects: list[tuple[str, str]] = []
-        self._existing, self._new_types = existing, dict[str, str]()
+        self._new_types: dict[str, str] = {}
         self._known_types = state.clear_types(self._name) if existing else {}
         self.protected: dict[str, str] = {name: each.rule.outcome for name, each in self._protections.items()}
         self.clear_types = {
@@ -115,13 +115,10 @@ class Gate:
             self._require_subject([name for name in self.protected if name.casefold() in given], given)
 
     def stored_schema(self, clear: pa.Schema) -> pa.Schema:
-        """The clear types are noted before any row can be read, so that `detokenize` can promise them."""
         for field in clear:
             if field.name in self.protected:
                 with self._placing(field.name, ()):
                     self._new_types[field.name.casefold()] = name_of(field.type)
-        if not self._existing:  # an existing table would be held to them even if the load failed
-            self.note_types()
         return pa.schema(field.with_type(pa.string()) if field.name in self.protected else field for field in clear)
 
     def protect(self, batch: pa.RecordBatch, row_numbers: Sequence[int]) -> pa.RecordBatch:
@@ -145,9 +142,9 @@ class Gate:
         return Footprint(f"LOAD {self._name}", self._policies.version, (self._name,), columns, tags, masks)
 
     def note_types(self) -> None:
+        """Just before the commit: no row is readable without its clear types, and a failed load settles none."""
         if self._new_types:
             self._state.set_clear_types(self._name, self._known_types | self._new_types)
-            self._new_types = {}
 
     def _refuse_misspellings(self, names: Sequence[str]) -> None:
         """A wildcard's entry does not need its columns to exist, so nothing else would notice `emial`."""

@@ -30,8 +30,7 @@ def create_file(path: Path, content: bytes) -> None:
     with reporting(path):
         with _draft(path, content) as draft, suppress(FileExistsError):
             path.hardlink_to(draft)
-        with opened_folder(path.parent) as folder:
-            os.fsync(folder)
+        sync_folder(path.parent)
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -50,8 +49,13 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file)
             path.hardlink_to(file.name)
-        with opened_folder(path.parent) as folder:
-            os.fsync(folder)
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the names in it durable."""
+    with opened_folder(folder) as descriptor:
+        os.fsync(descriptor)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.expressions import column
-from proxy.sql.grammar.nodes import Call, Phrase, Source, TypeName, name
+from proxy.sql.grammar.nodes import Call, Phrase, Source, TypeName, is_method, name
 
 _BUILTIN_SCHEMAS: dict[str, set[tuple[str, ...]]] = {
     "postgres": {("pg_catalog",)},
@@ -22,15 +22,13 @@ _ADMIT_HINT = "Only listed functions can be called. An administrator can admit o
 
 def admit_call(call: Call, context: Context, search_path: Sequence[str], *, trusted: bool) -> exp.Expr:
     """The call as the engine must get it. A policy's own SQL is `trusted` with any function."""
-    dialect = context.dialect
-    if call.args.get("builtin") and not (dialect.is_duckdb and _is_in_from(call)):
+    dialect, in_from = context.dialect, _is_in_from(call)
+    if call.args.get("builtin") and not (dialect.is_duckdb and in_from):
         return call
     function, qualifier = dialect.key(call.name), _qualifier(call, context)
-    is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
-    in_from = _is_in_from(call)
     listed = dialect.table_functions if in_from and dialect.table_functions else dialect.functions
     own = _schema_of(function, qualifier, context.catalog.functions, search_path)
-    if own and not is_method and (trusted or {function, f"{own}.{function}"} & context.admitted):
+    if own and not is_method(call) and (trusted or {function, f"{own}.{function}"} & context.admitted):
         if qualifier or function not in listed:
             return _qualify(call, own, context)
     names_builtin = not qualifier or qualifier in _BUILTIN_SCHEMAS[dialect.name]
@@ -42,7 +40,7 @@ def admit_call(call: Call, context: Context, search_path: Sequence[str], *, trus
         if dialect.is_duckdb and names_builtin:
             call.set("qualifier", None)  # it finds only a few of them under pg_catalog
             return call
-        if dialect.is_duckdb and not in_from and not is_method:
+        if dialect.is_duckdb and not in_from and not is_method(call):
             return _as_method(call)
     if trusted:
         return call

@@ -9,7 +9,14 @@ from sqlglot import exp
 from proxy.access import MaskKind
 from proxy.catalog import Column
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, is_words, name, phrase
+from proxy.sql.grammar.nodes import (
+    Constant,
+    Enclosed,
+    catalog_call,
+    is_grouping_set,
+    name,
+    phrase,
+)
 from proxy.sql.scope import Output, Relation, Scan, Scope
 from proxy.sql.shape import LiteralKind
 from proxy.sql.snippets import literal
@@ -22,7 +29,7 @@ def widen_group_by(select: exp.Select, scope: Scope, result: Relation, literals:
     items = list(_flattened(group.expressions))
     grouped = {origin for item in items if (origin := _origin(item, result, literals))}
     # A column of ROLLUP, CUBE or GROUPING SETS is grouped too, though not in every set.
-    in_sets = [node for item in items if _is_grouping_set(item) for node in item.find_all(exp.Column, Constant)]
+    in_sets = [node for item in items if is_grouping_set(item) for node in item.find_all(exp.Column, Constant)]
     covered = grouped | {_origin(node, result, literals) for node in in_sets}
     owners = {
         relation.scan: relation for relation in scope.relations if relation.scan and _is_keyed(relation.scan, grouped)
@@ -42,10 +49,6 @@ def widen_group_by(select: exp.Select, scope: Scope, result: Relation, literals:
 def _flattened(items: list[exp.Expr]) -> Iterator[exp.Expr]:
     for item in items:
         yield from _flattened(item.expressions) if isinstance(item, exp.Tuple) else [item]
-
-
-def _is_grouping_set(item: exp.Expr) -> bool:
-    return isinstance(item, Phrase) and is_words(item.expressions[0], "ROLLUP", "CUBE", "GROUPING SETS")
 
 
 def _origin(item: exp.Expr, result: Relation, literals: Literals) -> tuple[Scan, Column] | None:
@@ -77,7 +80,7 @@ def _pick_any(node: exp.Expr, scope: Scope) -> None:
     """A type without equality cannot be grouped by. All of a group's values are one, so the first will do."""
 
     def first(column: exp.Expr) -> exp.Expr:
-        values = Call(this=name("array_agg"), qualifier=[name("pg_catalog")], expressions=[column])
+        values = catalog_call("array_agg", column)
         return phrase(exp.Tuple(expressions=[values]), Enclosed(expressions=[literal(1)], brackets="[]"))
 
     if "expanded" not in node.meta:

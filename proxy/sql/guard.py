@@ -10,7 +10,7 @@ from sqlglot import exp
 from proxy.access import Mask, MaskKind, Snippet
 from proxy.catalog import Column, Kind
 from proxy.sql.context import Context
-from proxy.sql.grammar.nodes import Call, Joined, Query, Source, Verbatim, name, phrase, words
+from proxy.sql.grammar.nodes import Call, Joined, Query, Source, Verbatim, catalog_call, name, phrase, words
 from proxy.sql.grammar.writer import write
 from proxy.sql.masks import mask_sql
 from proxy.sql.plan import HIDDEN
@@ -99,13 +99,9 @@ class Guards:
 
 def _padded(value: exp.Expr, width: int) -> exp.Expr:
     """As a char(n) column would hold it, but never cut."""
-
-    def builtin(function: str, *arguments: exp.Expr) -> Call:
-        return Call(this=name(function), qualifier=[name("pg_catalog")], expressions=list(arguments))
-
     text = exp.Cast(this=value, to=Verbatim(this="pg_catalog.text"))
-    length = Call(this=words("GREATEST"), expressions=[literal(width), builtin("length", text.copy())])
-    return builtin("rpad", text, length)
+    length = Call(this=words("GREATEST"), expressions=[literal(width), catalog_call("length", text.copy())])
+    return catalog_call("rpad", text, length)
 
 
 def _closed(clause: exp.Expr) -> exp.Expr:

@@ -13,7 +13,7 @@ from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.expressions import IDENTITY_WORDS
-from proxy.sql.grammar.nodes import Call, Query, TypeName, name
+from proxy.sql.grammar.nodes import Call, Query, TypeName, is_method, name, unwrapped
 from proxy.sql.scope import Output, Relation, Scope
 from proxy.sql.type_names import type_name
 
@@ -120,8 +120,7 @@ class References:
     def _call(self, call: Call, scope: Scope) -> None:
         function = self.context.dialect.key(call.name)
         qualifier = [lower(part.name) for part in call.args.get("qualifier") or ()]
-        is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
-        if qualifier in ([], ["pg_catalog"]) and not is_method and not call.args.get("builtin"):
+        if qualifier in ([], ["pg_catalog"]) and not is_method(call) and not call.args.get("builtin"):
             if stand_in := identity.answer(function, call, self.context, self.literals):
                 call.replace(stand_in)
                 self.bind(stand_in, scope)
@@ -153,8 +152,7 @@ class References:
 
     def _is_row_field(self, row: exp.Expr, field: str, scope: Scope) -> bool:
         """Whether `row` is certainly a relation's whole row, which has that column."""
-        while isinstance(row, exp.Tuple) and len(row.expressions) == 1:
-            row = row.expressions[0]
+        row = unwrapped(row)
         if not isinstance(row, exp.Column) or len(row.parts) != (2 if row.is_star else 1):
             return False
         alias = self._key(row.parts[0])

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from proxy.catalog import Kind
 from proxy.sql.dialects import Dialect
-from proxy.sql.grammar.nodes import Call
+from proxy.sql.grammar.nodes import Call, unwrapped
 from proxy.sql.safety import Prover, Typed
 from proxy.sql.scope import Output, Relation
 
@@ -78,9 +78,7 @@ def projected(projection: exp.Expr, prover: Prover) -> Output | None:
     value = projection.unalias()
     if _expands(value, dialect):
         return None
-    inner = value
-    while isinstance(inner, exp.Tuple) and len(inner.expressions) == 1:
-        inner = inner.expressions[0]
+    inner = unwrapped(value)
     source: Output | None = inner.meta.get("output") if isinstance(inner, exp.Column) else None
     typed = prover.type_of(value)
     if typed and typed.constant:
@@ -119,8 +117,7 @@ def _merged(left: Output, right: Output, kind: set[str]) -> Output:
 
 def _expands(value: exp.Expr, dialect: Dialect) -> bool:
     if not dialect.is_duckdb:
-        while isinstance(value, exp.Tuple) and len(value.expressions) == 1:
-            value = value.expressions[0]
+        value = unwrapped(value)
         return isinstance(value.args.get("expression" if isinstance(value, exp.Dot) else "this"), exp.Star)
     return is_star_like(value) or any(_calls(node, "unnest", "unlist") for node in _own_nodes(value))
 

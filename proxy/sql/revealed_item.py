@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Constant, Phrase, Query, is_words
+from proxy.sql.grammar.nodes import Constant, Phrase, Query, is_grouping_set, is_words, unwrapped
 from proxy.sql.plan import Reveal
 from proxy.sql.relations import is_star_like
 from proxy.sql.shape import number_in
@@ -82,13 +82,6 @@ def group_keys(select: exp.Expr) -> list[exp.Expr]:
     return [key for clause in clauses for key in _flattened(clause.expressions)]
 
 
-def unwrapped(node: exp.Expr) -> exp.Expr:
-    while isinstance(node, exp.Tuple) and len(node.expressions) == 1:
-        node = node.expressions[0]
-    return node
-
-
 def _flattened(items: Iterable[exp.Expr]) -> Iterator[exp.Expr]:
     for item in items:
-        is_set = isinstance(item, Phrase) and is_words(item.expressions[0], "ROLLUP", "CUBE", "GROUPING SETS")
-        yield from _flattened(item.expressions) if is_set or isinstance(item, exp.Tuple) else [item]
+        yield from _flattened(item.expressions) if is_grouping_set(item) or isinstance(item, exp.Tuple) else [item]

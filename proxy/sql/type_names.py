@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from proxy.access import Snippet
 from proxy.sql.dialects import Dialect, lower
-from proxy.sql.grammar.nodes import Call, Constant, Verbatim, name, phrase
+from proxy.sql.grammar.nodes import Constant, Verbatim, catalog_call, phrase
 from proxy.sql.snippets import literal, parse_snippet
 
 _VISIBLE = Snippet("(SELECT oid FROM pg_catalog.pg_type)")
@@ -27,8 +27,8 @@ def type_id(spelled: exp.Expr, dialect: Dialect) -> exp.Expr:
     if dialect.is_duckdb:  # it has none of the extensions' types that drivers look for
         return exp.Case(ifs=[exp.If(this=phrase(exp.Tuple(expressions=[spelled]), "IS NULL"), true=exp.Null())])
     # A modifier on a table's type is an error, which would tell that the table exists.
-    bare = _builtin("regexp_replace", spelled, literal("[(].*[)]"), literal(""))
-    found = exp.Cast(this=_builtin("to_regtype", bare), to=Verbatim(this="pg_catalog.oid"))
+    bare = catalog_call("regexp_replace", spelled, literal("[(].*[)]"), literal(""))
+    found = exp.Cast(this=catalog_call("to_regtype", bare), to=Verbatim(this="pg_catalog.oid"))
     return exp.Case(ifs=[exp.If(this=_is_visible(found.copy(), dialect), true=found)])
 
 
@@ -43,7 +43,7 @@ def type_name(cast: exp.Cast, dialect: Dialect) -> exp.Expr | None:
         return exp.Cast(this=inner.this, to=cast.args["to"])
     number = exp.Cast(this=inner.this, to=Verbatim(this="pg_catalog.oid"))
     known = phrase(_is_visible(number.copy(), dialect), "OR", number.copy(), "=", literal(0))
-    named = exp.If(this=known, true=_builtin("format_type", number.copy(), exp.Null()))
+    named = exp.If(this=known, true=catalog_call("format_type", number.copy(), exp.Null()))
     return exp.Case(ifs=[named], default=exp.Cast(this=number, to=cast.args["to"]))
 
 
@@ -55,7 +55,3 @@ def _is_to(cast: exp.Cast, wanted: str) -> bool:
 
 def _is_visible(number: exp.Expr, dialect: Dialect) -> exp.Expr:
     return phrase(number, "IN", parse_snippet(_VISIBLE, dialect).expressions[0])
-
-
-def _builtin(function: str, *arguments: exp.Expr) -> Call:
-    return Call(this=name(function), qualifier=[name("pg_catalog")], expressions=list(arguments), builtin=True)

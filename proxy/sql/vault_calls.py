@@ -10,10 +10,21 @@ from proxy.access import MaskKind, Protected
 from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, Refusal
 from proxy.sql.context import Context
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Query, TypeName, is_words, name
+from proxy.sql.grammar.nodes import (
+    Call,
+    Constant,
+    Enclosed,
+    Phrase,
+    Query,
+    TypeName,
+    is_method,
+    is_words,
+    name,
+    unwrapped,
+)
 from proxy.sql.grammar.writer import write
 from proxy.sql.plan import Lookup, Reveal
-from proxy.sql.revealed_item import CIPHERTEXTS_DIFFER, RevealedItem, group_keys, unwrapped
+from proxy.sql.revealed_item import CIPHERTEXTS_DIFFER, RevealedItem, group_keys
 from proxy.sql.scope import Output
 from proxy.sql.shape import LiteralKind
 
@@ -139,8 +150,7 @@ def _layers(query: Query) -> Iterator[Query]:
 
 
 def _is_bare(call: Call) -> bool:
-    is_method = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
-    return not is_method and not any(map(call.args.get, ("qualifier", "suffix", "over")))
+    return not is_method(call) and not any(map(call.args.get, ("qualifier", "suffix", "over")))
 
 
 def _uncast(node: exp.Expr) -> exp.Expr:

@@ -18,7 +18,7 @@ from govern.errors import GovernError
 from govern.load.columns import Column, Rows
 from govern.load.faults import BadOption
 from govern.load.values.types import is_string
-from govern.state.files import opened_folder, reporting
+from govern.state.files import opened_folder, reporting, sync_folder
 from proxy.catalog import TableName
 from proxy.engines.duckdb.listing import DRAFT_MARKS, list_tables
 
@@ -93,8 +93,8 @@ class FilesTarget:
             folder.mkdir(parents=True, exist_ok=True)
             draft.rename(folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(4)}.parquet")
         for changed in (folder, folder.parent, self._folder, self._folder.parent):
-            with suppress(PermissionError), opened_folder(changed) as descriptor:
-                os.fsync(descriptor)
+            with suppress(PermissionError):
+                sync_folder(changed)
 
 
 def _united(paths: Iterable[str]) -> list[Column]:

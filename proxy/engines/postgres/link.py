@@ -21,7 +21,7 @@ from proxy.wire import backend, frontend
 from proxy.wire.framing import HEADER, Reader, frame, text
 
 _CLEARTEXT, _MD5 = 3, 5
-_ROW, _ROW_DESCRIPTION, _READY, _COMPLETE, _ERROR, _STATUS = b"DTZCES"
+_ROW, _ROW_DESCRIPTION, _READY, _ERROR, _STATUS = b"DTZES"
 _length_at = struct.Struct("!xI").unpack_from
 # A peer that has vanished without a word is noticed within half a minute.
 _KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}

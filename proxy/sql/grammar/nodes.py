@@ -109,3 +109,23 @@ def name(text: str) -> exp.Identifier:
 
 def is_words(node: exp.Expr, *texts: str) -> bool:
     return isinstance(node, exp.Var | Symbol) and node.this in texts
+
+
+def catalog_call(function: str, *arguments: exp.Expr) -> Call:
+    """Govern's own call of one of PostgreSQL's functions, which the allow-list is not asked about."""
+    return Call(this=name(function), qualifier=[name("pg_catalog")], expressions=list(arguments), builtin=True)
+
+
+def is_method(call: Call) -> bool:
+    return isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
+
+
+def is_grouping_set(item: exp.Expr) -> bool:
+    return isinstance(item, Phrase) and is_words(item.expressions[0], "ROLLUP", "CUBE", "GROUPING SETS")
+
+
+def unwrapped(node: exp.Expr) -> exp.Expr:
+    """Without the parentheses around it."""
+    while isinstance(node, exp.Tuple) and len(node.expressions) == 1:
+        node = node.expressions[0]
+    return node
