@@ -13,6 +13,9 @@ from proxy.writes import STAGED, CopyFormat, Write
 
 __all__ = ["STAGED", "Connection", "CopyFormat", "Cursor", "Description", "Engine", "Query", "Sink", "Write"]
 
+# Starts a catalog statement in DuckDB's dialect, for an engine that has no catalog in PostgreSQL's form.
+EMBEDDED = "/*embedded*/ "
+
 
 @dataclass(slots=True)
 class Query:
