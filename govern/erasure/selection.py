@@ -47,6 +47,11 @@ class Before:
 
     column: str
     moment: datetime
+    also: tuple[Before, ...] = ()  # which the rows must meet as well
+
+    @property
+    def all(self) -> tuple[Before, ...]:
+        return self, *self.also
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,19 @@ class Selection:
 
     wanted: tuple[Match | Before, ...] = ()
     spared: tuple[Match, ...] = ()
+
+
+def with_nulls(*columns: str) -> Selection:
+    """The rows in which all of these are NULL."""
+    return Selection((Match((), frozenset({()}), nulls=columns),))
+
+
+def columns_of(selection: Selection) -> list[str]:
+    """Those that must be read to evaluate it."""
+    names: list[str] = []
+    for term in (*selection.wanted, *selection.spared):
+        names += (*term.columns, *term.nulls) if isinstance(term, Match) else (each.column for each in term.all)
+    return list(dict.fromkeys(names))
 
 
 def united(selections: Iterable[Selection]) -> Selection:

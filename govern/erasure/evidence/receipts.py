@@ -87,7 +87,7 @@ def _treated(step: Step) -> Treated:
         reason=step.reason,
         reached_by=step.via,
         verification=step.unverified or _VERIFICATIONS[step.action],
-        purged=step.state == "purged",
+        purged=step.is_purged,
         purge=step.evidence,
     )
 
@@ -100,7 +100,9 @@ def _summary(request: Request, kept: Sequence[Step]) -> str:
         sentences = [f"{whose} were dealt with as listed under tables."]
     if request.status != "completed":
         sentences.append("The files are not purged yet, and may still hold them.")
-    elif any(step.state == "purged" for step in request.steps):
+    elif any(step.unpurged for step in request.steps):
+        sentences.append("Only the files of the tables that are marked as purged were purged, and checked afresh.")
+    elif any(step.is_purged for step in request.steps):
         sentences.append("The files were purged, and checked afresh.")
     if any(step.action == "retain" for step in kept):
         sentences.append("Some rows are retained as they were.")

@@ -20,6 +20,7 @@ _SAMPLE = 200
 _CHUNK = 5000
 _ENOUGH = 20  # digests that are explained, after which the rest of a large table is not hashed
 _SHARE = 0.9  # a copy may still have values that its original has lost
+_NONE = pa.array([], pa.large_string())
 _NUMBER = re.compile(r"\s*[-+]?[0-9.]+\s*")
 
 
@@ -31,7 +32,7 @@ class Evidence:
 
     def forms(self, question: Question) -> frozenset[Form]:
         with self._reader.attempting(question.place.table):
-            copy = self._values(question.place)
+            copy = next((each for each in self._batches(question.place) if len(each)), _NONE)
             sample = [
                 each for each in _spread(copy) if not (is_blank(each) and (question.is_identifier or not each.strip()))
             ]
@@ -40,10 +41,10 @@ class Evidence:
             if all(map(looks_hashed, sample)):
                 if forms := self._digests(question, copy, sample):
                     return forms
-            return self._plain(question, copy, sample)
+            return self._plain(question, sample)
         return frozenset()
 
-    def _plain(self, question: Question, copy: pa.Array, sample: list[str]) -> frozenset[Form]:
+    def _plain(self, question: Question, sample: list[str]) -> frozenset[Form]:
         same = fold if question.is_identifier else str
         forms = [AS_IS, ("upper",)] if question.is_identifier else [AS_IS]
         own = set(self._known.get(str(question.root), ()))
@@ -55,12 +56,13 @@ class Evidence:
         for tried in (forms, [("lower",)], [("upper",)]):
             explained = {same(text) for form in tried for text in spellings(form, originals, b"")}
             if sum(same(each) in explained for each in sample) >= _SHARE * len(sample):
-                is_sure = not is_numeric or self._is_corroborated(question, copy, own)
+                is_sure = not is_numeric or self._is_corroborated(question, own)
                 return frozenset(tried if is_sure else ())
         return frozenset()
 
-    def _is_corroborated(self, question: Question, copy: pa.Array, own: set[str]) -> bool:
+    def _is_corroborated(self, question: Question, own: set[str]) -> bool:
         """Most numbers are somebody's key, so that `id + 1` looks like a copy. It takes more than that."""
+        copy = self._values(question.place)
         neighbours = set(copy.sort()[-_SAMPLE:].to_pylist()) - own
         for place in self._originals(question):
             pairs = [(column, each.column) for column, each in question.witnesses if each.table == place.table]
@@ -109,7 +111,7 @@ class Evidence:
 
     def _chunks(self, question: Question) -> Iterator[list[str]]:
         yield list(self._known.get(str(question.root), ()))
-        for values in map(self._values, self._originals(question)):
+        for values in (each for place in self._originals(question) for each in self._batches(place)):
             yield from (values[start : start + _CHUNK].to_pylist() for start in range(0, len(values), _CHUNK))
 
     def _originals(self, question: Question) -> list[Place]:
@@ -125,14 +127,21 @@ class Evidence:
         return {cell for (cell,) in rows if cell}
 
     def _values(self, place: Place) -> pa.Array:
-        """Each once, as text; none of a type that has no text."""
-        column = self._estate.store(place.table.source).rows(self._estate.tables[place.table], None, [place.column])[0]
-        if column.type == pa.uuid():
-            return pa.array({str(each) for each in column.drop_null().to_pylist()}, pa.large_string())
-        try:
-            return pc.unique(column.drop_null().cast(pa.large_string()))
-        except pa.ArrowException:
-            return pa.array(["(no text)"], pa.large_string())
+        return pc.unique(pa.chunked_array([_NONE, *self._batches(place)]))
+
+    def _batches(self, place: Place) -> Iterator[pa.Array]:
+        store, table = self._estate.store(place.table.source), self._estate.tables[place.table]
+        return (_texts(rows[0]) for rows in store.combinations(table, None, [place.column]))
+
+
+def _texts(column: pa.ChunkedArray) -> pa.Array:
+    """Each once; none of a type that has no text."""
+    if column.type == pa.uuid():
+        return pa.array({str(each) for each in column.drop_null().to_pylist()}, pa.large_string())
+    try:
+        return pc.unique(column.drop_null().cast(pa.large_string()))
+    except pa.ArrowException:
+        return pa.array(["(no text)"], pa.large_string())
 
 
 def _spread(values: pa.Array) -> list[str]:

@@ -8,6 +8,7 @@ from govern.erasure.finding.reading import Reader
 from govern.erasure.finding.routes import Route
 from govern.erasure.finding.withheld import rows_of
 from govern.erasure.plan import Unreached
+from govern.erasure.selection import with_nulls
 from govern.policy.rules import Subject, covering
 
 
@@ -17,6 +18,13 @@ def unsearched(reader: Reader, route: Route, subject: Subject) -> Iterator[Unrea
     for position, column in enumerate(route.table.columns):
         tags = {mark.tag for mark in tagging.marks(position) if mark.path}
         tags |= tagging.column_tags(position, as_given=True) if column.nesting else set()
-        if covering(tags) & names and (count := len(reader.beside_nulls(route, column.name, deciding))):
+        if covering(tags) & names and (count := _only_in(reader, route, column.name, deciding)):
             reason = f"{rows_of(count)} can name a subject only inside {column.name}, which is not searched"
             yield Unreached(str(route.name), f"{reason}; copy the key or identifier into a column of its own")
+
+
+def _only_in(reader: Reader, route: Route, column: str, others: list[str]) -> int:
+    """How many rows have a value in the column, and none in the others."""
+    store = reader.estate.store(route.name.source)
+    nameless = store.tally(route.table, with_nulls(*others), ()).total()
+    return nameless and max(0, nameless - store.tally(route.table, with_nulls(*others, column), ()).total())

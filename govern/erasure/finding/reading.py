@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from govern.erasure.finding.forms import MASK, equivalents, is_digest, looks_hashed, spellings
 from govern.erasure.finding.routes import Link, Route
 from govern.erasure.finding.sealed import Sealed, is_sealed
 from govern.erasure.finding.sheets import Probe, Sheet
-from govern.erasure.selection import BLANKS, Cells, Key, fold
+from govern.erasure.selection import BLANKS, Cells, Key, fold, with_nulls
 from govern.erasure.stores.placeholders import is_blank
 from govern.errors import GovernError
 from govern.lineage.facts import FullName
@@ -97,16 +96,6 @@ class Reader:
             cells = {row: cell and revealed.get(cell, cell) for row, cell in cells.items()}
         return {row: cell for row, cell in cells.items() if cell and not is_empty(link, [cell])}
 
-    def beside_nulls(self, route: Route, column: str, nulls: list[str]) -> pa.ChunkedArray:
-        """The column's values in the rows in which those others are NULL."""
-        store = self.estate.store(route.name.source)
-        if nulls and not all(each.null_count for each in store.rows(route.table, None, nulls).columns):
-            return pa.chunked_array([], pa.large_string())
-        rows = store.rows(route.table, None, list(dict.fromkeys([column, *nulls])))
-        if nulls:
-            rows = rows.filter(reduce(pc.and_, (pc.is_null(rows[name]) for name in nulls)))
-        return rows[column].drop_null()
-
     def _in_forms(self, link: Link, value: str) -> set[str]:
         found = {value} if is_sealed(value) or looks_hashed(value) else set()  # a stand-in
         for form in link.forms:
@@ -136,11 +125,15 @@ class Reader:
         return self._opened[link, is_beside]
 
     def _stored(self, route: Route, link: Link, nulls: list[str]) -> list[str]:
-        cells = pc.cast(self.beside_nulls(route, link.columns[0], nulls), "large_string")
+        """The column's values in the rows in which those others are NULL."""
         steps = self.estate.policies.form(link.stored).normalize
-        if not link.is_folded or "case" in steps:
-            cells = cells.filter(pc.starts_with(cells, PREFIX))
-        return list(pc.unique(cells).to_pylist())
+        start = PREFIX if not link.is_folded or "case" in steps else ""
+        found: dict[str, None] = {}
+        store = self.estate.store(route.name.source)
+        for rows in store.combinations(route.table, with_nulls(*nulls), link.columns[:1], start):
+            cells = pc.cast(rows[0].drop_null(), "large_string")
+            found |= dict.fromkeys(pc.unique(cells.filter(pc.starts_with(cells, start))).to_pylist())
+        return list(found)
 
 
 def is_empty(link: Link, cells: Iterable[str | None]) -> bool:

@@ -136,7 +136,9 @@ class Purging:
 
 
 def _after(step: Step, purge: Purge) -> Step:
-    return step if purge.obstacles else step.changed(state="purged", evidence=purge.evidence or None)
+    if purge.obstacles:
+        return step
+    return step.changed(state="purged", evidence=purge.evidence or None, unpurged=purge.shortfall or None)
 
 
 def _unpurging(request: Request) -> Request:

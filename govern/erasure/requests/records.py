@@ -54,6 +54,11 @@ class Step(Record):
     reason: str | None = None
     unverified: str | None = None  # why the table could not be read again
     evidence: str | None = None  # of the purge
+    unpurged: str | None = None  # what the purge had to leave in the files, or could not check
+
+    @property
+    def is_purged(self) -> bool:
+        return self.state == "purged" and not self.unpurged
 
 
 class Gap(Record):
@@ -102,7 +107,8 @@ class Request(Record):
     @property
     def gaps(self) -> tuple[Gap, ...]:
         unchecked = (Gap(place=step.table, reason=step.unverified) for step in self.steps if step.unverified)
-        return tuple(dict.fromkeys([*self.unreached, *self.lingering, *unchecked]))
+        left = (Gap(place=step.table, reason=step.unpurged) for step in self.steps if step.unpurged)
+        return tuple(dict.fromkeys([*self.unreached, *self.lingering, *unchecked, *left]))
 
     @property
     def is_overdue(self) -> bool:

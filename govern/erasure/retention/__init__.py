@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from govern.erasure.blanks import blanks_of
 from govern.erasure.finding.fates import in_foreign_keys
@@ -17,7 +18,7 @@ from govern.erasure.retention.cascade import Cascade
 from govern.erasure.retention.clocks import Clock, clock_of, is_borrowed, personal_in, rules_for
 from govern.erasure.retention.copies import stale_copies
 from govern.erasure.retention.references import references_to, relatives
-from govern.erasure.selection import Cells, Key, Match, Selection, united
+from govern.erasure.selection import Cells, Match, Selection, united
 from govern.erasure.stores import StoreFailure
 from govern.lineage.facts import FullName
 from govern.lineage.records import full_name
@@ -132,13 +133,8 @@ class _Planner:
         return clock.fault
 
     def _expired(self, name: FullName) -> Selection:
-        """A selection cannot say "and", so with several columns it lists the moments in which all have run out."""
-        deadlines = self._clocks[name].deadlines(self._now)
-        if len(deadlines) == 1:
-            return Selection(tuple(deadlines))
-        columns = tuple(each.column for each in deadlines)
-        first, *others = (self._tally(name, Selection((each,)), columns) for each in deadlines)
-        return Selection((Match(columns, cast(frozenset[Key], frozenset(first).intersection(*others))),))
+        first, *others = self._clocks[name].deadlines(self._now)
+        return Selection((replace(first, also=tuple(others)),))
 
     def _why_kept(self, child: FullName, parent: FullName) -> str | None:
         if child in self._clocks:
@@ -157,13 +153,12 @@ class _Planner:
         clock, selection = self._clocks[name], Selection(expired.wanted, self._held[name])
         personal, keys = personal_in(self._estate, name), in_foreign_keys(self._estate, name)
         columns, bound = (tuple(each for each in personal if (each in keys) == is_key) for is_key in (False, True))
-        found = self._tally(name, selection, columns)
+        found = self._tally(name, selection).total()
         if found and bound:
             reason = f"its expired rows cannot lose {', '.join(bound)}, which a foreign key needs; use a surrogate key"
             self.unreached.append(Unreached(str(name), reason))
-        blanks = blanks_of(self._estate, name, columns if found else ()).values()
-        filled = (cells for cells in found if any(cell not in blank for blank, cell in zip(blanks, cells, strict=True)))
-        rows = sum(found[cells] for cells in filled)
+        blanks = blanks_of(self._estate, name, columns if found else ())
+        rows = self._estate.store(self._source).filled(self._tables[name], selection, blanks) if blanks else 0
         kept = (*bound, *unreviewed_columns(self._tables[name], self._estate.tagging(name)))
         via, reason = clock.via(self._now), clock.reason or "its retention has run out"
         return Item(name, "anonymize", rows, selection, self._stages[name], via, None, columns, kept, reason)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from govern.config import Config
 from govern.config.sources import DeltaSource, DuckDBSource, FilesSource, IcebergSource
 from govern.erasure.selection import Cells, Selection
-from govern.erasure.stores.placeholders import Blank
+from govern.erasure.stores.placeholders import Blank, count_filled
 from govern.errors import GovernError
 from proxy.catalog import Table, TableName
 
@@ -38,6 +38,7 @@ class Purge:
 
     obstacles: tuple[str, ...] = ()  # why old values may still be in the files, each with its remedy
     evidence: str = ""  # what was checked, for the receipt
+    shortfall: str = ""  # what may be left that no later purge can clear or check, with the remedy
 
 
 class Store(Protocol):
@@ -53,6 +54,17 @@ class Store(Protocol):
 
     def rows(self, table: Table, selection: Selection | None, columns: Sequence[str]) -> pa.Table:
         """A type that Arrow lacks comes as text."""
+
+    def combinations(
+        self, table: Table, selection: Selection | None, columns: Sequence[str], start: str = ""
+    ) -> Iterator[pa.Table]:
+        """Batches of rows, in which each combination of values comes at least once. A store that is meant for more
+        than fits in memory makes them small, and may leave out rows whose first cell does not begin with `start`."""
+        yield self.rows(table, selection, columns)
+
+    def filled(self, table: Table, selection: Selection, blanks: Mapping[str, Blank]) -> int:
+        """How many of the selected rows have a value that is not blank in one of these columns."""
+        return count_filled(self.tally(table, selection, list(blanks)), blanks)
 
     def blanks(self, table: Table, columns: Sequence[str]) -> Mapping[str, Blank]:
         """What `apply` leaves in each of these columns when it blanks them."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from govern.erasure.selection import Cells, Selection
-from govern.erasure.stores import Change, Purge, StoreFailure
+from govern.erasure.stores import Change, Purge, Store, StoreFailure
 from govern.erasure.stores.matching import Relation, reporting, scratch
 from govern.erasure.stores.placeholders import Blank
 from proxy.catalog import Table, TableName
@@ -23,7 +23,7 @@ from proxy.errors import SqlError
 _IMMUTABLE = "the files of a `files` source are never rewritten"
 
 
-class FilesStore:
+class FilesStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._folder = ParquetFolder(path, "govern_files")

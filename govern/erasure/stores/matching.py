@@ -16,7 +16,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from govern.erasure.selection import BLANKS, Before, Cells, Match, Selection
+from govern.erasure.selection import BLANKS, Before, Cells, Match, Selection, columns_of
 from govern.erasure.stores import StoreFailure
 from proxy.catalog import Kind
 from proxy.engines.duckdb.instance import blank_instance
@@ -76,7 +76,10 @@ class Relation:
         """True for the selected rows, and false OR NULL for the others. It holds as long as the connection."""
         if selection is None:
             return "true"
-        wanted = (self._before(term) if isinstance(term, Before) else self._match(term) for term in selection.wanted)
+        wanted = (
+            " AND ".join(map(self._before, term.all)) if isinstance(term, Before) else self._match(term)
+            for term in selection.wanted
+        )
         spared = (f" AND NOT coalesce({self._match(match)}, false)" for match in selection.spared)
         return f"(({' OR '.join(wanted) or 'false'}){''.join(spared)})"
 
@@ -127,13 +130,6 @@ class Relation:
             case Kind.TIMESTAMPTZ:
                 return f"CAST({column} AS TIMESTAMPTZ) < TIMESTAMPTZ '{moment}+00'"
         raise StoreFailure(f"the column {term.column} holds no date or time")
-
-
-def columns_of(selection: Selection) -> list[str]:
-    """Those that must be read to evaluate it."""
-    terms = (*selection.wanted, *selection.spared)
-    names = ((term.column,) if isinstance(term, Before) else (*term.columns, *term.nulls) for term in terms)
-    return list(dict.fromkeys(itertools.chain.from_iterable(names)))
 
 
 def mask(connection: duckdb.DuckDBPyConnection, rows: pa.Table, selection: Selection) -> pa.BooleanArray:

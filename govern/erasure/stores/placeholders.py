@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from govern.erasure.selection import Cells
 from proxy.catalog import Kind
 
 # A character for each byte. They are of one case, as a unique index may ignore case.
@@ -124,6 +125,12 @@ def _around(kind: Kind, text: str) -> Iterator[str]:
 def is_blank(text: str | None) -> bool:
     """Whether a cell could be what blanking leaves, in some column, and so names nobody. For one column, see Blank."""
     return text is None or _BLANK.fullmatch(text) is not None
+
+
+def count_filled(tally: Mapping[Cells, int], blanks: Mapping[str, Blank]) -> int:
+    """The tally is of the same columns, in the same order."""
+    pairs = ((zip(blanks.values(), cells, strict=True), rows) for cells, rows in tally.items())
+    return sum(rows for cells, rows in pairs if any(cell not in blank for blank, cell in cells))
 
 
 def _unique_texts(limit: int | None) -> list[Placeholder]:

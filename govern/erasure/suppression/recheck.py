@@ -42,8 +42,8 @@ def returned(estate: Estate) -> list[Trail]:
         return []
     sightings: dict[str, _Sighting] = {}
     for route, sieve in _sieves(estate):
-        rows = estate.store(route.name.source).rows(route.table, None, sieve.columns)
-        for batch in rows.to_batches(_BATCH_ROWS):
+        parts = estate.store(route.name.source).combinations(route.table, None, sieve.columns)
+        for batch in (batch for rows in parts for batch in rows.to_batches(_BATCH_ROWS)):
             for _, verdict, matched in suspects(sieve, suppressed, batch):
                 for subject, clue, hit in matched:
                     sighting = sightings.setdefault(hit.entry, _Sighting(subject, clue.tag))

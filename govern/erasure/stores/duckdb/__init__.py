@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from govern.erasure.selection import Cells, Selection
-from govern.erasure.stores import Change, Purge, StoreFailure
+from govern.erasure.stores import Change, Purge, Store, StoreFailure
 from govern.erasure.stores.duckdb import changing
 from govern.erasure.stores.duckdb.blanking import blanks
 from govern.erasure.stores.duckdb.database import Database, opened, place_of
@@ -26,7 +26,7 @@ _EVIDENCE = (
 )
 
 
-class DuckDBStore:
+class DuckDBStore(Store):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._instance = blank_instance()

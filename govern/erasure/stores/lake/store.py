@@ -12,7 +12,7 @@ from typing import Generic, cast
 import pyarrow as pa
 
 from govern.erasure.selection import Cells, Selection
-from govern.erasure.stores import Change, StoreFailure
+from govern.erasure.stores import Change, Store, StoreFailure
 from govern.erasure.stores.lake.blanking import blank_of
 from govern.erasure.stores.lake.edits import edits_for
 from govern.erasure.stores.lake.failures import reporting
@@ -26,7 +26,7 @@ from proxy.engines.lake.fields import Unfit
 from proxy.engines.lake.tables import DataFile, Lake, Part
 
 
-class LakeStore(ABC, Generic[T]):
+class LakeStore(Store, ABC, Generic[T]):
     def __init__(self, lake: Lake) -> None:
         self.reader = Reader()
         self._directory = Directory(lake)

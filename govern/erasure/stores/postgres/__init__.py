@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from govern.erasure.selection import Cells, Selection
-from govern.erasure.stores import Change, Purge, StoreFailure
+from govern.erasure.stores import Change, Purge, Store, StoreFailure
 from govern.erasure.stores.placeholders import Blank
 from govern.erasure.stores.postgres import reading
 from govern.erasure.stores.postgres.blanking import Blanking, blank
@@ -39,7 +39,7 @@ _OUT_OF_REACH = (
 _ROW_LOCK_PATIENCE = 3  # times as long: unlike a purge's, this wait holds up no reader
 
 
-class PostgresStore:
+class PostgresStore(Store):
     def __init__(self, url: str, project: Path, patience: float = 10) -> None:
         """`patience` is how many seconds a purge waits for a lock, or for an old transaction to end."""
         self._session, self._patience = Session(url, project), patience

@@ -30,7 +30,10 @@ class Conditions:
         """True for a selected row, and false or NULL for any other."""
         if selection is None:
             return "TRUE"
-        wanted = [self._before(term) if isinstance(term, Before) else self._match(term) for term in selection.wanted]
+        wanted = [
+            " AND ".join(map(self._before, term.all)) if isinstance(term, Before) else self._match(term)
+            for term in selection.wanted
+        ]
         spared = [f" AND {self._match(term)} IS NOT TRUE" for term in selection.spared]
         return f"(({' OR '.join(wanted) or 'FALSE'}){''.join(spared)})"
 
