@@ -44,16 +44,16 @@ def odbc_url(port, database, user, password):
 
 
 def jdbc_driver():
-    def fetch(folder):
-        """Debian's package, unpacked rather than installed, which needs no root."""
-        (folder / "lists" / "partial").mkdir(parents=True)
-        apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={folder}/lists", "-o", f"Dir::Cache={folder}/lists"]
-        _run([*apt, "update"], folder=folder)
-        _run([*apt, "download", JDBC_PACKAGE], folder=folder)
-        _run(["dpkg-deb", "--extract", *folder.glob("*.deb"), folder])
-        shutil.rmtree(folder / "lists")
+    return _debian(JDBC_PACKAGE, "download") / "usr/share/java/postgresql.jar"
 
-    return _cached(JDBC_PACKAGE, fetch) / "usr/share/java/postgresql.jar"
+
+def chromium():
+    """The browser on the PATH, or else Debian's, with the variables that it needs."""
+    if installed := shutil.which("chromium"):
+        return installed, {}
+    folder = _debian("chromium", "install", "--download-only", "--no-install-recommends", "--yes")
+    libraries = {str(library.parent) for library in folder.glob("**/*-linux-gnu/**/lib*.so*")}
+    return folder / "usr/lib/chromium/chromium", {"LD_LIBRARY_PATH": os.pathsep.join(sorted(libraries))}
 
 
 def node_modules():
@@ -65,6 +65,22 @@ def node_modules():
 
 def odbc_driver():
     return fetched_bin("psqlodbc", ODBC_MAJOR, "isql").parent / "lib" / "psqlodbcw.so"
+
+
+def _debian(package, *command):
+    def fetch(folder):
+        """Unpacked rather than installed, which needs no root."""
+        for partial in ("lists/partial", "lists/archives/partial"):
+            (folder / partial).mkdir(parents=True)
+        options = f"Dir::State::Lists={folder}/lists", f"Dir::Cache={folder}/lists", "Debug::NoLocking=1"
+        apt = ["apt-get", "-qq", *(f"-o{option}" for option in options)]
+        _run([*apt, "update"], folder=folder)
+        _run([*apt, *command, package], folder=folder)
+        for archive in list(folder.rglob("*.deb")):
+            _run(["dpkg-deb", "--extract", archive, folder])
+        shutil.rmtree(folder / "lists")
+
+    return _cached(package, fetch)
 
 
 def _cached(name, fetch):
@@ -90,4 +106,4 @@ def _run(command, stdin="", folder=None, **variables):
 
 
 if __name__ == "__main__":
-    print(jdbc_driver(), node_modules(), odbc_driver(), sep="\n")
+    print(jdbc_driver(), node_modules(), odbc_driver(), chromium()[0], sep="\n")
