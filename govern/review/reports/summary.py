@@ -24,7 +24,7 @@ _OF_CALLERS: dict[Aspect, tuple[str, str, str]] = {
         "{who} see{s} other rows of {what}",
         "{who} see{s} fewer rows of {what}",
     ),
-    "role": ("{who} gain{s} a role in privacy requests", "", "{who} lose{s} a role in privacy requests"),
+    "role": ("{who} gain{s} a role in requests or the console", "", "{who} lose{s} a role in requests or the console"),
     "function": ("{who} may tokenize more", "{who} may tokenize differently", "{who} may tokenize less"),
 }
 _OF_DATA: dict[Aspect, tuple[str, str, str]] = {

@@ -1,4 +1,4 @@
-"""Compares who may handle privacy requests."""
+"""Compares who may handle privacy requests, and use the console."""
 
 from __future__ import annotations
 
