@@ -36,7 +36,7 @@ class PolicyAuthority:
         self._live, self._dialects = policies, dialects
         self.lineage = Lineage(state)
         self._suppression = SuppressionList(state)
-        self._histories: dict[str, Mapping[TableName, ColumnHistory]] = {}
+        self.histories: dict[str, Mapping[TableName, ColumnHistory]] = {}
         # These hold for one version of the policies and of the lineage, one UTC day, and one catalog of each source.
         self._clearances: dict[tuple[str, str | None, str, Catalog, Hashable], PolicyClearance] = {}
         self._inheritance, self._day = Inheritance(self.lineage.current, policies.current), 0
@@ -77,7 +77,7 @@ class PolicyAuthority:
 
     def observe(self, source: str, catalog: Catalog) -> None:
         with reporting_state():
-            self._histories[source] = self.lineage.observe(source, self._dialects[source], catalog, self._live.current)
+            self.histories[source] = self.lineage.observe(source, self._dialects[source], catalog, self._live.current)
         self._clearances = {}
 
     def intend(self, user: str, source: str, changes: Sequence[Change]) -> Intent | None:
@@ -93,7 +93,7 @@ class PolicyAuthority:
                 log.error("a write stays under the lineage of both before and after it: %s", error)
 
     def misfits(self, source: str, catalog: Catalog) -> list[str]:
-        found = misfits(source, catalog, self._live.current, self._histories.get(source), self.lineage.current)
+        found = misfits(source, catalog, self._live.current, self.histories.get(source), self.lineage.current)
         return list(map(str, found))
 
     def clearance(
@@ -112,7 +112,7 @@ class PolicyAuthority:
             today = datetime.fromtimestamp(day * _DAY, UTC).date()
             rights = Rights(_caller(policies, user, purpose, claims), source, policies, today)
             suppression = self._suppression if self._has_bars else None
-            known[key] = PolicyClearance(rights, self._inheritance, self._histories.get(source, {}), suppression)
+            known[key] = PolicyClearance(rights, self._inheritance, self.histories.get(source, {}), suppression)
         return known[key]
 
 

@@ -38,7 +38,7 @@ class Server:
         self.forward_cancel: Callable[[bytes], Awaitable[None]] | None = None  # for another process's keys
         self.hand_off: Callable[[socket.socket], bool] | None = None  # says whether another process took the client
         self._gateway, self._registrar, self._limits, self._tls = gateway, registrar, limits, tls
-        self._throttle = Throttle()
+        self.throttle = Throttle()
         self._arriving: dict[Visit, None] = {}  # oldest first
         self._admitted: dict[bytes, Visit] = {}  # by cancellation key
         self._tasks: set[asyncio.Task[None]] = set()
@@ -124,7 +124,7 @@ class Server:
     async def _serve(self, visit: Visit) -> None:
         arrival, stream = visit.arrival, visit.arrival.stream
         try:
-            login = await log_in(arrival, self._gateway, self._registrar, self._throttle)
+            login = await log_in(arrival, self._gateway, self._registrar, self.throttle)
             if isinstance(login, Cancellation):
                 if not await self.cancel(login.key) and self.forward_cancel:
                     await self.forward_cancel(login.key)

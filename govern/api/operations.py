@@ -1,10 +1,13 @@
 """What an orchestrator and a monitor ask. None of it needs a login."""
 
+from contextlib import suppress
+
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from govern.station import Station
+from proxy.errors import SqlError
 
 
 def operation_routes(station: Station) -> APIRouter:
@@ -14,7 +17,8 @@ def operation_routes(station: Station) -> APIRouter:
     async def health() -> JSONResponse:
         """A rejected edit is no reason to take the server out of service: the last good policy is in force."""
         if runtime.gateway.is_stale:
-            await runtime.gateway.refresh()
+            with suppress(SqlError):  # a state that is down is logged, and shows in the audit log's health
+                await runtime.gateway.refresh()
         failing, policies = runtime.audit.failing, runtime.authority.policy_status
         report = {
             "status": "failing" if failing else "ok" if policies == "current" else "degraded",

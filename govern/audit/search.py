@@ -53,8 +53,8 @@ class Record:
     footprint: Footprint
 
 
-def search(state: State, filters: Filters, limit: int) -> Iterator[Record]:
-    """The newest `limit` matches, oldest first. It shows what is stored; only `verify` proves it."""
+def search(state: State, filters: Filters, limit: int, before: int | None = None) -> Iterator[Record]:
+    """The newest `limit` matches before that record, oldest first. It shows what is stored; only `verify` proves it."""
     footprint = lru_cache(256)(partial(_footprint, state))
 
     def matches(first: int, last: int, *, backwards: bool) -> Iterator[Record]:
@@ -67,7 +67,7 @@ def search(state: State, filters: Filters, limit: int) -> Iterator[Record]:
                 yield record
 
     first = last = None
-    for record in islice(matches(1, 2**63 - 1, backwards=True), limit):
+    for record in islice(matches(1, (before or 2**63) - 1, backwards=True), limit):
         first, last = record.sequence, last or record.sequence
     if first and last:
         yield from matches(first, last, backwards=False)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import argparse
 import asyncio
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterator
 from typing import Any
 
 from govern.cli.output import print_json, printable
 from govern.config import load_config
+from govern.explanation import explanation
 from govern.runtime import open_runtime
-from govern.shell import BadArguments, choose_source, shell_session
-from proxy.access import Reason, TableAccess
-from proxy.sql.plan import Plan
+from govern.shell import choose_source, shell_session
 
 _REFUSED = 5
 
@@ -34,47 +32,8 @@ async def _explain(options: argparse.Namespace) -> dict[str, Any]:
         open_runtime(config, [source]) as runtime,
         shell_session(runtime, source, options.user, options.purpose, options.sql) as session,
     ):
-        script = await session.read(options.sql)
-        if len(script) != 1 or not (script[0].statement and script[0].statement.is_query):
-            raise BadArguments("give exactly one query")
-        plan = await session.explain(script[0])
-    return {
-        "user": options.user,
-        "purpose": options.purpose,
-        "policy_version": plan.footprint.policy_version,
-        "sql": None if plan.refusal else plan.sql(plan.without_values(script[0].literals)),
-        "fenced": plan.fenced,
-        "refusal": _refusal(plan),
-        "tables": [_table(f"{source}.{name}", access) for name, access in plan.decisions.items()],
-    }
-
-
-def _refusal(plan: Plan) -> str | None:
-    """With the cause that a client is not told."""
-    causes = []
-    error: BaseException | None = plan.refusal
-    while error:
-        causes.append(str(error))
-        error = error.__cause__
-    return ": ".join(causes) or None
-
-
-def _table(name: str, access: TableAccess) -> dict[str, Any]:
-    return {
-        "table": name,
-        "allowed": access.allowed,
-        "tags": access.tags,
-        "filters": [{"where": each.sql, "column": each.column} for each in access.filters],
-        "reasons": _reasons(access.reasons),
-        "columns": [
-            {"column": each.name, "tags": each.tags, "mask": str(each.mask), "reasons": _reasons(each.reasons)}
-            for each in access.columns
-        ],
-    }
-
-
-def _reasons(reasons: Iterable[Reason]) -> list[dict[str, Any]]:
-    return [asdict(reason) for reason in reasons]
+        report = await explanation(session, source, await session.read(options.sql))
+    return {"user": options.user, "purpose": options.purpose, **report}
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:

@@ -31,6 +31,16 @@ def make_verifier(password: str) -> str:
     return _verifier(salt, stored_key, server_key)
 
 
+def fits_password(verifier: str, password: str) -> bool:
+    """For a client that sends the password itself."""
+    _, iterations, salt, stored_key, _ = re.split("[$:]", verifier)
+    try:
+        made = ScramMechanism(MECHANISM).make_auth_info(password, int(iterations), b64decode(salt))
+    except ScramException:
+        return False
+    return hmac.compare_digest(made[1], b64decode(stored_key))
+
+
 def decoy_verifier(user: str, key: bytes) -> str:
     """Fits no password, and has a steady salt, so that a login does not tell whether the user exists."""
     salt = hmac.digest(key, user.encode(), "sha256")  # as long as a real one

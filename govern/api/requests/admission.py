@@ -37,7 +37,7 @@ def admitting(office: Office, act: str, *wanted: Role) -> Callable[..., Officer]
     """A dependency that asks for any one of the roles. The act names the route in the audit log."""
 
     def admit(key: Authenticated) -> Officer:
-        officer = Officer(key.requester(), _roles(office, key), act, office)
+        officer = Officer(key.requester(), roles_of(office, key), act, office)
         if key.status != "active":
             officer.refuse(unauthorized(f"this key is {key.status}"))
         if "requests" not in key.verbs:
@@ -50,7 +50,7 @@ def admitting(office: Office, act: str, *wanted: Role) -> Callable[..., Officer]
     return admit
 
 
-def _roles(office: Office, key: Bearer) -> frozenset[Role]:
+def roles_of(office: Office, key: Bearer) -> frozenset[Role]:
     policies = office.policies()
     try:
         caller, today = policies.caller(key.user, None, key.claims), now().date()

@@ -38,17 +38,17 @@ class DeskRoute(APIRoute):
             except (AnyHTTPException, RequestValidationError):
                 raise
             except Exception as error:
-                raise _answer_to(error) from None
+                raise answer_to(error) from None
             response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
             return response
 
         return answer
 
 
-def _answer_to(error: Exception) -> HTTPException:
+def answer_to(error: Exception) -> HTTPException:
     if status := next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None):
         return HTTPException(status, str(error))
-    log_failure("a call about requests failed", error)  # its text names the operator's files and servers
+    log_failure("a call over HTTP failed", error)  # its text names the operator's files and servers
     if isinstance(error, FORESEEN):
         return HTTPException(503, "a source or Govern's state cannot be used; the cause is in Govern's log")
     return HTTPException(500, "Govern failed on this call; its log says where")

@@ -50,8 +50,12 @@ class Wanted:
 
 def find(atlas: Atlas, sources: Iterable[str], wanted: Wanted) -> Iterator[FoundTable]:
     """A table comes with all its columns if it fits itself, and otherwise with those that do."""
+    return (table for _, table in among(atlas, (each for source in sources for each in atlas.shapes(source)), wanted))
+
+
+def among(atlas: Atlas, shapes: Iterable[Shape], wanted: Wanted) -> Iterator[tuple[Shape, FoundTable]]:
     flow = ColumnFlow(atlas.stories)
-    for shape in (shape for source in sources for shape in atlas.shapes(source)):
+    for shape in shapes:
         ref = Ref(shape.name)
         named = [column for column in shape.columns if wanted.is_in(f"{shape.name}.{column.name}")]
         owner = atlas.owner(ref) if named else None
@@ -60,7 +64,8 @@ def find(atlas: Atlas, sources: Iterable[str], wanted: Wanted) -> Iterator[Found
         tags = _table_tags(atlas, ref)
         columns = [FoundColumn(column=each.name, type=each.type, tags=_tags(flow, shape, each.name)) for each in named]
         if columns := [column for column in columns if wanted.has_tag(tags) or wanted.has_tag(column["tags"])]:
-            yield FoundTable(table=str(shape.name), kind=atlas.standing(ref), owner=owner, tags=tags, columns=columns)
+            kind = atlas.standing(ref)
+            yield shape, FoundTable(table=str(shape.name), kind=kind, owner=owner, tags=tags, columns=columns)
 
 
 def _table_tags(atlas: Atlas, ref: Ref) -> list[FoundTag]:
