@@ -7,6 +7,7 @@ It also keeps the engine from using an index for a join, so it is left out where
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -45,10 +46,12 @@ _STEADY_FUNCTIONS = frozenset({"now", "date_trunc", "make_date", "make_interval"
 _STEADY_WORDS = ("+", "-", "*", "/", "CURRENT_DATE", "CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "AT TIME ZONE")
 
 
-def can_fail_early(root: exp.Expr, prover: Prover, *, is_statement: bool) -> bool:
-    """PostgreSQL computes a statement's outermost select list and sort keys only for rows that passed every scan."""
+def can_fail_early(root: exp.Expr, prover: Prover, *, is_statement: bool, late: Iterable[exp.Expr] = ()) -> bool:
+    """PostgreSQL computes a statement's outermost select list and sort keys only for rows that passed every scan.
+    `late` names further values of which that is known."""
+    excused = set(map(id, late))
     outermost = set(map(id, _outermost(root))) if is_statement and not prover.dialect.is_duckdb else set()
-    return any(_may_fail(node, prover, id(node) in outermost) for node in root.walk())
+    return any(_may_fail(node, prover, id(node) in outermost, excused) for node in root.walk())
 
 
 def can_fail_on_statistics(root: exp.Expr) -> bool:
@@ -92,7 +95,7 @@ def _outermost(node: exp.Expr) -> Iterator[exp.Expr]:
             yield from _outermost(term)
 
 
-def _may_fail(node: exp.Expr, prover: Prover, is_outermost: bool) -> bool:
+def _may_fail(node: exp.Expr, prover: Prover, is_outermost: bool, excused: set[int]) -> bool:
     if isinstance(node, exp.Where):
         return not prover.is_condition(node.this)
     if isinstance(node, exp.Having):
@@ -110,20 +113,20 @@ def _may_fail(node: exp.Expr, prover: Prover, is_outermost: bool) -> bool:
         values = [each.unalias() for each in node.expressions if "expanded" not in each.meta]
         picks = node.args.get("distinct") and node.args["distinct"].args.get("on")
         return bool(picks or node.args.get("windows") or node.args.get("qualify")) or _any_fails(
-            values + grouping, prover
+            values + grouping, prover, excused
         )
     if isinstance(node, Query):
         keys = [each.this for each in node.args["order"].expressions] if node.args.get("order") else []
         counts = node.args["limit"].expressions if node.args.get("limit") else []
         plain = all(isinstance(each, exp.Var) or each.args.get("kind") == LiteralKind.INTEGER for each in counts)
-        return not plain or _any_fails(keys, prover)
+        return not plain or _any_fails(keys, prover, excused)
     if isinstance(node, exp.With):
         return bool(node.args.get("recursive"))
     return isinstance(node, exp.Values | Reshape | Profile) or bool(node.meta.get("fallible"))
 
 
-def _any_fails(nodes: Iterable[exp.Expr], prover: Prover) -> bool:
-    return any(prover.type_of(node) is None for node in nodes)
+def _any_fails(nodes: Iterable[exp.Expr], prover: Prover, excused: set[int]) -> bool:
+    return any(id(node) not in excused and prover.type_of(node) is None for node in nodes)
 
 
 def _tests_aggregate(condition: exp.Expr) -> bool:
@@ -202,7 +205,11 @@ def _try_casts(copied: Phrase, raw: exp.Expr, column: Column, prover: Prover) ->
         if isinstance(value, exp.Cast | TypedLiteral):
             target = cast_target(value.args["to"])
             string = value.this if target and target.kind is Kind.DATE is column.kind else value
-        if prover.type_of(string) != UNTYPED or column.kind is Kind.OTHER:
+        if (
+            (typed := prover.type_of(string)) is None
+            or replace(typed, is_day=False) != UNTYPED
+            or column.kind is Kind.OTHER
+        ):
             return []
         tried = exp.Cast(this=string.copy(), to=Verbatim(this=column.type), safe=True)
         failures += [Verbatim(this="OR"), phrase(value.replace(tried).copy(), "IS NULL")]

@@ -17,7 +17,11 @@ from proxy.sql.scope import Scan
 from proxy.sql.shape import LiteralKind
 
 # The type that the literal itself has: int4, or for a string none yet. Neither can fail to convert.
-_TYPE_IDS = {(Kind.INTEGER, LiteralKind.INTEGER): 23, (Kind.TEXT, LiteralKind.STRING): 0}
+_TYPE_IDS = {
+    (Kind.INTEGER, LiteralKind.INTEGER): 23,
+    (Kind.TEXT, LiteralKind.STRING): 0,
+    (Kind.TEXT, LiteralKind.DAY): 0,
+}
 
 
 def key_literals(query: Query) -> dict[int, int]:

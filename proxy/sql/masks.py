@@ -9,6 +9,7 @@ from proxy.access import Mask, MaskKind
 from proxy.catalog import Column, Kind
 from proxy.sql.dialects import Dialect
 from proxy.sql.shape import quote
+from proxy.sql.trino import masks as trino
 
 # Every function is qualified, so that none of the database's own can stand in for it.
 _TEXT = {
@@ -40,6 +41,8 @@ def mask_sql(mask: Mask, raw: str, column: Column, dialect: Dialect) -> str:
     """For every mask but `clear` and `sql`. `raw` is the column's SQL; the result is still to be cast to its type."""
     if not mask.kind.fits(column.kind) or mask.kind in (MaskKind.NULLIFY, MaskKind.DENY):
         return "NULL"
+    if dialect.is_trino:
+        return trino.mask_sql(mask, raw, column)
     if mask.kind is MaskKind.REDACT:
         return f"CASE WHEN {raw} IS NOT NULL THEN '***' END"
     text = raw if dialect.is_duckdb else f'CAST({raw} AS pg_catalog.text) COLLATE pg_catalog."C"'
@@ -78,12 +81,15 @@ def _bucket(raw: str, size: Decimal, column: Column, dialect: Dialect) -> str:
     # Exact, by remainders: DuckDB divides decimals as doubles, which would put 0.3 into the bucket of 0.2.
     wide = raw if dialect.is_duckdb and column.kind is Kind.DECIMAL else f"CAST({raw} AS {_wide_type(size, dialect)})"
     rounded = f"{wide} - ({wide} % {step} + {step}) % {step}"
+    # Most values are not negative, and then one remainder does, in the column's own type if that holds the step.
+    own = raw if size == int(size) else wide
+    usual = f"CASE WHEN {raw} >= 0 THEN CAST({own} - {own} % {step} AS {column.type})"
     lowest = _lowest(column)
     if lowest is None:
         return rounded
     # The lowest bucket may start below what the type holds.
     with localcontext(prec=_MOST_DIGITS):
-        return f"CASE WHEN {wide} >= {lowest // size * size:f} THEN {rounded} END"
+        return f"{usual} WHEN {wide} >= {lowest // size * size:f} THEN CAST({rounded} AS {column.type}) END"
 
 
 def _wide_type(size: Decimal, dialect: Dialect) -> str:

@@ -78,6 +78,6 @@ def _query(statement: Statement, declared: Sequence[int], rewriter: Rewriter) ->
     with rewriter.admitting(query, declared):
         rewriter.bind(query, Reading(rewriter.context.search_path))
     rewriter.keys = key_literals(query)
-    guards = rewriter.fence(query, is_statement=True)
+    guards = rewriter.fence(query, is_statement=True, is_whole=True)
     rewriter.substitute(query, Blanks(**vars(guards)) if statement.role == OUTLINED else guards)
     return write(query, marks=True)

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from proxy.access import Snippet
 from proxy.errors import POLICY_FAILED, Refusal
-from proxy.sql import fence
+from proxy.sql import fence, spine
 from proxy.sql.admit import admit_parameter_types
 from proxy.sql.bind import Binder
 from proxy.sql.context import Context
@@ -32,7 +32,7 @@ from proxy.sql.writes.anchoring import anchored
 class Rewriter:
     def __init__(self, context: Context, literals: Literals) -> None:
         self.context, self.literals = context, literals
-        self.tables = Tables(context, self.bind)
+        self.tables = Tables(context, self.bind, self._is_safe_mask)
         self.prover = Prover(context.dialect, {})
         self.parameters = 0
         self.fenced = self.fallible_policy = False
@@ -50,12 +50,15 @@ class Rewriter:
         yield
         self.lookups, self.reveals = calls.lookups, calls.reveals()
 
-    def fence(self, query: Query, *, is_statement: bool, always: bool = False) -> Guards:
+    def fence(self, query: Query, *, is_statement: bool, always: bool = False, is_whole: bool = False) -> Guards:
+        """With `is_whole`, the engine gets the query with nothing around it."""
         scans, dialect = self.tables.scans, self.context.dialect
         trees = [query, *(scan.definition for scan in scans if scan.definition)]
         if any(scan.access.filters for scan in scans):
+            late = self._late_values(query) if is_whole and dialect.is_duckdb else []
             self.fenced = always or any(
-                fence.can_fail_early(tree, self.prover, is_statement=is_statement and tree is query) for tree in trees
+                fence.can_fail_early(tree, self.prover, is_statement=is_statement and tree is query, late=late)
+                for tree in trees
             )
             # A view's own filter is one more expression on the rows of the tables beneath.
             self.fenced |= any(scan.definition and scan.access.filters for scan in scans)
@@ -66,6 +69,14 @@ class Rewriter:
             note_conditions(query)
         hides_statistics = self.fenced and not dialect.is_duckdb and any(map(fence.can_fail_on_statistics, trees))
         return Guards(self.context, self.bind_snippet, self.fenced, hides_statistics)
+
+    def _late_values(self, query: Query) -> list[exp.Expr]:
+        try:
+            filters = {each for scan in self.tables.scans for each in scan.access.filters}
+            trees = [parse_snippet(each, self.context.dialect) for each in filters]
+        except Refusal:  # which is reported where the filter is bound
+            return []
+        return list(spine.late_values(query, self.prover)) if all(map(spine.stays_beneath_aggregates, trees)) else []
 
     def substitute(self, query: Query, guards: Guards) -> None:
         scans = [guards.build(scan) for scan in list(self.tables.scans) if not scan.is_target]
@@ -84,15 +95,9 @@ class Rewriter:
             binder.references.bind(scan.moment, Scope())
 
     def bind_snippet(self, snippet: Snippet, scan: Scan) -> exp.Expr:
-        """A policy's SQL sees the raw row and the source's default schemas, and nothing of the caller's."""
-        key = self.context.dialect.key
-        row = Relation([Output(key(column.name), Typed.of(column)) for column in scan.table.columns], alias=ROW)
-        binder = Binder(
-            self.tables, Reading(self.context.catalog.search_path, is_policy=True), self.literals, self.prover
-        )
         try:
             tree = parse_snippet(snippet, self.context.dialect)
-            binder.references.bind(tree, Scope(relations=[row], star=row))
+            row = self._bind_to_row(tree, scan)
         except Refusal as cause:
             hint = "An administrator can see why with `govern explain`."
             raise Refusal(
@@ -101,6 +106,25 @@ class Rewriter:
         if not self.context.is_system(scan.table):
             self.fallible_policy |= not self._is_infallible(tree, snippet, scan)
         return anchored(tree, row, self.context.dialect) if scan.is_target else tree
+
+    def _bind_to_row(self, tree: exp.Expr, scan: Scan) -> Relation:
+        """A policy's SQL sees the raw row and the source's default schemas, and nothing of the caller's."""
+        key = self.context.dialect.key
+        row = Relation([Output(key(column.name), Typed.of(column)) for column in scan.table.columns], alias=ROW)
+        reading = Reading(self.context.catalog.search_path, is_policy=True)
+        Binder(self.tables, reading, self.literals, self.prover).references.bind(tree, Scope(relations=[row], star=row))
+        return row
+
+    def _is_safe_mask(self, snippet: Snippet, scan: Scan) -> bool:
+        """Of a text column. A view's raw row is itself computed, which could fail."""
+        try:
+            tree = parse_snippet(snippet, self.context.dialect)
+            if scan.definition or tree.find(exp.Subquery):
+                return False
+            self._bind_to_row(tree, scan)
+        except Refusal:  # which is reported where the mask is used
+            return False
+        return self.prover.is_safe_text(tree)
 
     def _is_infallible(self, tree: exp.Expr, snippet: Snippet, scan: Scan) -> bool:
         typed = self.prover.type_of(tree)

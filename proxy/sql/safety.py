@@ -16,7 +16,7 @@ from sqlglot import exp
 from proxy.catalog import Column, Kind
 from proxy.sql.arithmetic import INTEGER_DIGITS, Number, declared_digits, result_digits
 from proxy.sql.dialects import Dialect, lower
-from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Query, TypedLiteral, TypeName, is_words
+from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Query, TypedLiteral, TypeName, is_words, unwrapped
 from proxy.sql.shape import LiteralKind
 
 
@@ -31,6 +31,7 @@ class Typed:
     comparable: bool = True
     array: bool = False
     digits: int = 0  # before the point, at most, of a value that is certainly PostgreSQL's `numeric`
+    is_day: bool = False  # whether it is a literal that DuckDB is sure to convert to a date or a timestamp
 
     @staticmethod
     def of(column: Column) -> Typed | None:
@@ -44,12 +45,18 @@ class Typed:
 BOOLEAN = Typed(Kind.BOOLEAN)
 UNTYPED = Typed(None, constant=True)
 _NULL = Typed(None, "null", constant=True)
+_DAY = replace(UNTYPED, is_day=True)
+_DOUBLE = Typed(Kind.FLOAT, "DOUBLE")
 _SHORT_NUMBER = "short number"
+_NARROW_SUM = "sum of "  # a narrow type, on DuckDB: 38 digits, of which at least 20 are before the point
+_HOLD_ANY_DAY = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
+_PLAIN_STRINGS = {LiteralKind.STRING, LiteralKind.DAY}
 _LITERALS = {
     LiteralKind.INTEGER: Typed(Kind.INTEGER, "int4", constant=True),
     LiteralKind.DECIMAL: Typed(Kind.DECIMAL, _SHORT_NUMBER, constant=True),
     LiteralKind.NUMBER: Typed(Kind.DECIMAL, constant=True),
     LiteralKind.STRING: UNTYPED,
+    LiteralKind.DAY: UNTYPED,
     LiteralKind.BACKSLASHED: UNTYPED,
 }
 # kind, name, its other spellings, its type id and that of its array
@@ -75,7 +82,7 @@ _BY_ID = {
     for type_id in ids
 }
 MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ})
-_NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
+NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
 COMPARISONS = ("=", "<>", "!=", "<", "<=", ">", ">=")
 PATTERN_TESTS = ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE", "~~", "!~~", "~~*", "!~~*")
 _NULL_TESTS = ("IS NULL", "IS NOT NULL", "ISNULL", "NOTNULL")
@@ -114,6 +121,14 @@ class Prover:
         typed = self.type_of(node)
         return typed is not None and typed.kind is Kind.BOOLEAN
 
+    def is_safe_text(self, node: exp.Expr) -> bool:
+        """For a policy's SQL only, since it takes `||` for safe. A caller could double a text until it is too long."""
+        node = unwrapped(node)
+        parts = node.expressions if isinstance(node, Phrase) else [node]
+        types = [self.type_of(part) for part in parts[::2]]
+        are_texts = all(typed and typed.kind in (Kind.TEXT, None) and not typed.collation for typed in types)
+        return are_texts and len(parts) % 2 == 1 and all(is_words(part, "||") for part in parts[1::2])
+
     def comparable(self, left: Typed | None, right: Typed | None) -> bool:
         """Whether bringing the two to one type and comparing them cannot fail."""
         if not (left and right and left.comparable and right.comparable) or left.array or right.array:
@@ -126,18 +141,24 @@ class Prover:
         if len(kinds) == 1 and lower(left.name) == lower(right.name) and left.name not in ("", "numeric"):
             return True
         if self.dialect.is_duckdb:  # it converts even a literal only once a row arrives
+            if left.is_day or right.is_day:
+                return all(each.is_day or each.name in _HOLD_ANY_DAY for each in (left, right))
+            if left.name.startswith(_NARROW_SUM) or right.name.startswith(_NARROW_SUM):
+                return kinds == {Kind.DECIMAL, Kind.INTEGER}
             narrow = all(_is_narrow(typed) for typed in (left, right))
-            return (kinds <= _NUMBERS and narrow) or kinds in ({Kind.BOOLEAN}, {Kind.FLOAT})
+            return (kinds <= NUMBERS and narrow) or kinds in ({Kind.BOOLEAN}, {Kind.FLOAT})
         if None in kinds or kinds <= MOMENTS or (len(kinds) == 1 and Kind.OTHER not in kinds):
             return True
         overflows = any(typed.kind is Kind.DECIMAL and typed.name not in ("", _SHORT_NUMBER) for typed in (left, right))
-        return kinds <= _NUMBERS and not (Kind.FLOAT in kinds and overflows)
+        return kinds <= NUMBERS and not (Kind.FLOAT in kinds and overflows)
 
     def _atom(self, node: exp.Expr) -> Typed | None:
         if isinstance(node, exp.Neg):
             typed = self._atom(node.this)
-            return typed if typed and typed.kind in _NUMBERS else None
+            return typed if typed and typed.kind in NUMBERS else None
         if isinstance(node, Constant):
+            if self.dialect.is_duckdb and node.args.get("kind") == LiteralKind.DAY:
+                return _DAY
             return _LITERALS.get(node.args.get("kind"))  # type: ignore[arg-type]
         if isinstance(node, exp.Parameter):
             return self._parameters.get(int(node.this))
@@ -151,6 +172,10 @@ class Prover:
             return None
         if source.kind is None and not self.dialect.is_duckdb:  # converted while the statement is parsed or bound
             return target
+        if source.is_day and target.kind is Kind.DATE:
+            return replace(target, is_day=True)
+        if source.kind is Kind.INTEGER and target.kind is Kind.TEXT:
+            return replace(target, constant=source.constant)
         widens = source.kind is Kind.INTEGER and target.kind is Kind.INTEGER and "int" <= source.name <= target.name
         if widens or (source.kind is target.kind and source.kind in (Kind.TEXT, Kind.DATE, Kind.UUID, Kind.BOOLEAN)):
             return replace(target, constant=source.constant, collation=source.collation)
@@ -183,8 +208,14 @@ class Prover:
         kinds = {each.args.get("kind") if isinstance(each, Constant) else None for each in operands}
         if kinds == {LiteralKind.INTEGER} and len(signs) == 1 and not is_words(signs[0], "*"):
             return _LITERALS[LiteralKind.INTEGER]  # two of nine digits fit
-        numbers = [number for each in operands if (number := _number(self.type_of(each)))]
-        if self.dialect.is_duckdb or len(numbers) < len(operands):
+        types = [self.type_of(each) for each in operands]
+        if self.dialect.is_duckdb:  # its doubles overflow to infinity
+            are_numbers = all(
+                typed and typed.kind in NUMBERS and _is_narrow(typed) and not typed.array for typed in types
+            )
+            return _DOUBLE if len(types) == 2 and _DOUBLE in types and are_numbers else None
+        numbers = [number for typed in types if (number := _number(typed))]
+        if len(numbers) < len(operands):
             return None
         digits = result_digits(numbers, [sign.name for sign in signs])
         return Typed(Kind.DECIMAL, "numeric", digits=digits) if digits else None
@@ -214,24 +245,35 @@ class Prover:
         if call.args.get("suffix") or call.args.get("over") or not call.meta.get("standard") or not arguments:
             return None
         if function == "count":
-            counted = isinstance(arguments[0], exp.Star) or self.type_of(arguments[0])
-            return Typed(Kind.INTEGER, "int8") if counted else None
+            return Typed(Kind.INTEGER, "int8") if self._can_count(arguments[0]) else None
         if function == "coalesce":
             return self._common(arguments)
         if function == "extract" and call.args.get("builtin"):
             return self._extracted(arguments[0].expressions)
+        if function == "substring" and len(arguments) == 1 and isinstance(arguments[0], Phrase):
+            parts = arguments[0].expressions
+            arguments = parts[::2] if all(is_words(part, "FROM", "FOR") for part in parts[1::2]) else arguments
         first = self.type_of(arguments[0])
         if not first or first.constant:  # what is known of a constant does not hold for a function of it
             return None
         if function in ("min", "max") and len(arguments) == 1 and first.kind and first.comparable:
             return first
         if function in ("sum", "avg") and first.kind in (Kind.INTEGER, Kind.DECIMAL):
+            if self.dialect.is_duckdb and _is_narrow(first):
+                return _DOUBLE if function == "avg" else Typed(Kind.DECIMAL, _NARROW_SUM + first.name)
             return Typed(Kind.DECIMAL, "numeric", digits=first.digits and first.digits + INTEGER_DIGITS)
         settings = [argument.args.get("kind") for argument in arguments[1:]]
-        wanted = LiteralKind.INTEGER if function in ("left", "right") else LiteralKind.STRING
-        if first.kind is Kind.TEXT and function in self.dialect.infallible and set(settings) <= {wanted}:
+        wanted = {LiteralKind.INTEGER} if function in ("left", "right", "substr", "substring") else _PLAIN_STRINGS
+        if first.kind is Kind.TEXT and function in self.dialect.infallible and set(settings) <= wanted:
             return Typed(Kind.TEXT, collation=first.collation)
         return None
+
+    def _can_count(self, argument: exp.Expr) -> bool:
+        match argument:
+            case Phrase(expressions=[word, value]) if is_words(word, "DISTINCT"):
+                typed = self.type_of(value)
+                return self.comparable(typed, typed)
+        return isinstance(argument, exp.Star) or self.type_of(argument) is not None
 
     def _extracted(self, parts: Sequence[exp.Expr]) -> Typed | None:
         field, _, value = parts
@@ -297,7 +339,7 @@ def compared(parts: Sequence[exp.Expr]) -> list[exp.Expr] | None:
 
 def is_plain_pattern(node: exp.Expr) -> bool:
     """LIKE fails on a pattern that ends in a backslash, but only for a value that matches up to there."""
-    return isinstance(node, Constant) and node.args.get("kind") == LiteralKind.STRING
+    return isinstance(node, Constant) and node.args.get("kind") in _PLAIN_STRINGS
 
 
 def cast_target(type_name: TypeName) -> Typed | None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from decimal import Decimal
 from enum import StrEnum
 
@@ -22,6 +23,7 @@ class LiteralKind(StrEnum):
     DECIMAL = "d"  # at most 18 digits, with or without a point
     NUMBER = "n"
     STRING = "s"
+    DAY = "c"  # a string that spells a day of the calendar as YYYY-MM-DD, and so converts to a date
     BACKSLASHED = "p"  # a string with a backslash, which can make LIKE fail
 
 
@@ -66,6 +68,7 @@ _ESCAPED_PIECES = re.compile(rf"({_ESCAPED})(?:{_CONTINUED}|\Z)", re.DOTALL)
 _ESCAPE_PREFIX = re.compile(rf"(?<![{NAME_PART}])[eE]\Z")
 _ESCAPE = re.compile(rb"''|\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|(.))", re.DOTALL)
 _CONTROLS = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+_DAY = re.compile(r"'[0-9]{4}-[0-9]{2}-[0-9]{2}'")
 _INTEGER_HOLE = HOLE + LiteralKind.INTEGER
 
 
@@ -121,11 +124,20 @@ def number_in(literal: str) -> Decimal | None:
 
 def kind_of(literal: str) -> LiteralKind:
     if literal[0] == "'":
+        if len(literal) == 12 and _is_day(literal):
+            return LiteralKind.DAY
         return LiteralKind.BACKSLASHED if "\\" in literal else LiteralKind.STRING
     digits = literal.replace(".", "")
     if not digits.isdigit() or len(digits) > 18:
         return LiteralKind.NUMBER
     return LiteralKind.DECIMAL if "." in literal or len(digits) > 9 else LiteralKind.INTEGER
+
+
+def _is_day(literal: str) -> bool:
+    try:
+        return bool(_DAY.fullmatch(literal) and date.fromisoformat(literal[1:-1]))
+    except ValueError:
+        return False
 
 
 def _replacements(sql: str, escapes: bool) -> Iterator[tuple[int, int, int]]:

@@ -9,8 +9,8 @@ from itertools import count
 
 from sqlglot import exp
 
-from proxy.access import ColumnAccess, Mask, MaskKind, TableAccess
-from proxy.catalog import TEMPORARY, Column, Table, TableName
+from proxy.access import ColumnAccess, Mask, MaskKind, Snippet, TableAccess
+from proxy.catalog import TEMPORARY, Column, Kind, Table, TableName
 from proxy.errors import INSUFFICIENT_PRIVILEGE, LOCKED, NOT_SUPPORTED, TOO_COMPLEX, UNDEFINED_TABLE, Refusal
 from proxy.reads import Read
 from proxy.sql.context import Context
@@ -39,7 +39,12 @@ class Reading:
 
 
 class Tables:
-    def __init__(self, context: Context, bind_definition: Callable[[Query, Reading], Relation]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        bind_definition: Callable[[Query, Reading], Relation],
+        is_safe_mask: Callable[[Snippet, Scan], bool] | None = None,
+    ) -> None:
         self.context, self.lookups = context, Lookups(context)
         self.scans: list[Scan] = []  # each after those that it reads
         self.decisions: dict[Table, TableAccess] = {}
@@ -48,7 +53,7 @@ class Tables:
         self.secret_names: set[str] = set()  # that no error may hold, such as those of mapping tables
         self.own_names: dict[str, str] = {}  # what the caller calls each thing that is renamed
         self.other_reads: list[Read] = []  # in a lake, besides those of scans
-        self._bind_definition = bind_definition
+        self._bind_definition, self._is_safe_mask = bind_definition, is_safe_mask
         self._numbers = count(1)
 
     @property
@@ -178,9 +183,10 @@ class Tables:
         elif below and below.mask == mask:
             mask = _CLEAR
         scan.masks[column.name] = mask
-        typed = (
-            None if mask.kind in (MaskKind.SQL, MaskKind.FIELDS) or (below and not below.typed) else Typed.of(column)
-        )
+        can_fail = mask.kind in (MaskKind.SQL, MaskKind.FIELDS)
+        if mask.kind is MaskKind.SQL and mask.snippet and column.kind is Kind.TEXT and self._is_safe_mask:
+            can_fail = not self._is_safe_mask(mask.snippet, scan)
+        typed = None if can_fail or (below and not below.typed) else Typed.of(column)
         raw = None if mask != _CLEAR or column.computed else below.raw if below else (scan, column)
         protected = below.protected if below else (decided.protected,) if decided.protected else ()
         return Output(self.context.dialect.key(column.name), typed, (scan, column), raw, overall, protected)

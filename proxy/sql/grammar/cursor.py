@@ -14,7 +14,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from proxy.errors import NOT_SUPPORTED, SYNTAX_ERROR, TOO_COMPLEX, Refusal
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.nodes import Constant, phrase
-from proxy.sql.grammar.tokens import is_word, keyword, literal_parts
+from proxy.sql.grammar.tokens import is_word, keyword, literal_parts, unicode_escapes
 from proxy.sql.shape import HOLE, unquote
 
 MAX_DEPTH = 200
@@ -140,12 +140,12 @@ class Cursor(Parser):
         barred = word in self.engine.reserved or word in self.engine.callable_words or word in unless
         return self.at_label(ahead) and not barred
 
-    def at_literal(self, ahead: int = 0, kinds: str = "idnsp") -> bool:
+    def at_literal(self, ahead: int = 0, kinds: str = "idnscp") -> bool:
         token = self.token(ahead)
         return token.token_type == TokenType.STRING and literal_parts(token)[1] in kinds
 
     def at_string(self, ahead: int = 0) -> bool:
-        return self.at_literal(ahead, "sp")
+        return self.at_literal(ahead, "scp")
 
     def label(self) -> exp.Identifier:
         if not self.at_label():
@@ -157,6 +157,12 @@ class Cursor(Parser):
     def name(self) -> exp.Identifier:
         return self.label() if self.at_name() else self.fail()
 
+    def canonical(self, written: exp.Identifier) -> exp.Identifier:
+        """Of a window or a JSON path's variable, whose name Trino reads in upper case unless it is quoted."""
+        if self.engine.is_trino and not written.quoted:
+            written.set("this", written.name.upper())
+        return written
+
     def label_or_string(self) -> exp.Identifier:
         if self.engine.is_duckdb and self.at_string():
             return exp.Identifier(this=self.value(), quoted=True)
@@ -166,6 +172,8 @@ class Cursor(Parser):
         """Consumes a literal whose value matters to the plan."""
         if not self.at_literal():
             self.fail()
+        if literal_parts(self._curr)[0] == "U&":
+            raise unicode_escapes(self._curr.start)
         self._advance()
         return unquote(self.literals.text(literal_parts(self._prev)[2]))
 
@@ -176,6 +184,10 @@ class Cursor(Parser):
         prefix, kind, index = literal_parts(token)
         self._advance()
         sql = f"{HOLE}{index}{HOLE}" if self._holes else self.literals.text(index)
+        if prefix == "U&":
+            if not self.engine.is_trino:
+                raise unicode_escapes(token.start)
+            return phrase(Constant(this=prefix + sql), self.take("UESCAPE") and phrase("UESCAPE", self.constant()))
         if prefix:
             return phrase(Constant(this=prefix + sql))
         return self.placed(Constant(this=sql, kind=kind, index=index if self._holes else None), token)

@@ -1,4 +1,4 @@
-"""Cuts a shape into sqlglot's tokens, by PostgreSQL's lexical rules, which DuckDB shares."""
+"""Cuts a shape into sqlglot's tokens, by PostgreSQL's lexical rules, which DuckDB shares and Trino nearly does."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from proxy.sql.shape import HOLE, NAME_PART, NAME_START
 
 _TOKEN = re.compile(
     rf"""[ \t\n\r\f]+
-      | (?:(?P<prefix>[eEnNbBxX]|[uU]&)(?=\0[sp]))?(?P<hole>\0.)
+      | (?:(?P<prefix>[eEnNbBxX]|[uU]&)(?=\0[scp]))?(?P<hole>\0.)
       | (?P<unicode>[uU]&)?"(?P<quoted>(?:[^"]|"")+)"
       | (?P<word>[{NAME_START}][{NAME_PART}]*)
       | \$(?P<parameter>[0-9]{{1,5}})(?![{NAME_PART}])
@@ -51,10 +51,10 @@ def _tokens(shape: str) -> Iterator[Token]:
         if not match:
             raise Refusal(SYNTAX_ERROR, f"syntax error at or near {shape[at]!r}", offset=at)
         kind, end = match.lastgroup, match.end()
-        if match["unicode"] or (match["prefix"] or "").endswith("&"):
-            raise Refusal(NOT_SUPPORTED, "U& escapes are not supported", hint="Write the characters.", offset=at)
+        if match["unicode"]:
+            raise unicode_escapes(at)
         if kind == "hole":
-            if match[kind][1] not in "sp" and _NAME_CHARACTER.match(shape, end):
+            if match[kind][1] not in "scp" and _NAME_CHARACTER.match(shape, end):
                 raise Refusal(SYNTAX_ERROR, "trailing junk after numeric literal", offset=at)
             prefix = (match["prefix"] or "").upper().replace("E", "")
             yield Token(TokenType.STRING, f"{prefix}{match[kind]}{literals}", start=at)
@@ -77,6 +77,10 @@ def _tokens(shape: str) -> Iterator[Token]:
                 raise Refusal(SYNTAX_ERROR, "operator too long", offset=at)
             yield Token(TokenType.OPERATOR, symbol, start=at)
         at = end
+
+
+def unicode_escapes(offset: int) -> Refusal:
+    return Refusal(NOT_SUPPORTED, "U& escapes are not supported", hint="Write the characters.", offset=offset)
 
 
 def _first_operator(run: str) -> str:
