@@ -18,14 +18,13 @@ from govern.config.network import LimitSettings, OidcSettings, TlsSettings
 from govern.config.requests import RequestSettings
 from govern.config.root_key import ROOT_KEY_TYPES, KeyFile, RootKey
 from govern.config.settings import POSTGRES_SCHEMES, Origin, Setting, check_path, check_state, setting
-from govern.config.sources import SOURCE_TYPES, Source
+from govern.config.sources import SOURCE_TYPES, IcebergSource, Source, TrinoSource, unknown_engines
 from govern.errors import GovernError, InvalidPolicies, Mistake
 from govern.policy.document import Node, Place, read_documents, shown
 from govern.policy.shape import Shape, Version, validate
 from govern.policy.spelling import suggest
 
 FILE = "govern.yaml"
-_UNSUPPORTED_TYPES = ("trino",)
 
 
 class ConfigFile(Shape):
@@ -64,6 +63,13 @@ class Config(BaseModel, frozen=True):
         text = self.written_state.expand()
         return SecretStr(text) if text.startswith(POSTGRES_SCHEMES) else self.written_state.path()
 
+    def trino(self, name: str) -> TrinoSource | None:
+        """The cluster that runs this source's statements, if one does."""
+        source = self.sources[name]
+        engine = source.engine if isinstance(source, IcebergSource) else source
+        named = self.sources[engine] if isinstance(engine, str) else engine
+        return named if isinstance(named, TrinoSource) else None
+
 
 class InvalidConfig(InvalidPolicies):
     """govern.yaml holds mistakes. What could be read of it still lets the policies be checked."""
@@ -93,6 +99,7 @@ def parse_config(text: bytes, folder: Path) -> Config:
     mistakes += _source_names(root.get("sources"))
     listed = root.get("sources").pairs()
     sources = {pair.key: _by_type("source", pair.node, SOURCE_TYPES, folder, mistakes) for pair in listed}
+    mistakes += unknown_engines(root.get("sources"), sources)
     mistakes += unknown_sources(root.get("lineage"), sources)
     named = root.get("root_key")
     root_key = _by_type("root key", named, ROOT_KEY_TYPES, folder, mistakes) if named.keys else KeyFile()
@@ -147,11 +154,6 @@ def _by_type(
     written = node.get("type")
     if isinstance(written.value, str) and written.value in types:
         return validate(types[written.value], node, mistakes, Origin(node, folder))
-    if written.value is None:
-        problem = f"a {what} needs a 'type'"
-    elif written.value in _UNSUPPORTED_TYPES:
-        problem = f"the {what} type '{written.value}' is not supported by this version"
-    else:
-        problem = f"unknown {what} type {shown(written.value)}"
+    problem = f"a {what} needs a 'type'" if written.value is None else f"unknown {what} type {shown(written.value)}"
     mistakes.append(written.place.mistake(problem, suggest(written.value, types)))
     return None

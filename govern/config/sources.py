@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, Field, PlainValidator, SecretStr, TypeAdapter, ValidationInfo
+from pydantic import AfterValidator, Field, PlainValidator, SecretStr, TypeAdapter, ValidationInfo, model_validator
 
 from govern.config.settings import Origin, Setting, check_path, check_url, read_setting, setting
-from govern.policy.shape import Shape, Unfit
+from govern.errors import GovernError, Mistake
+from govern.policy.document import Node, shown
+from govern.policy.shape import Shape, Unfit, validate
+from govern.policy.spelling import suggest
+from proxy.engines.trino.address import Address, parse_url
 
 _FUNCTION = re.compile(r"([\w$]+\.)?[\w$]+")
 CATALOG_TYPES = ("sql", "rest")
@@ -54,6 +59,67 @@ class DeltaSource(_LocalSource):
     type: Literal["delta"]
 
 
+def _check_coordinator(text: str) -> None:
+    try:
+        parse_url(text)
+    except ValueError as error:
+        raise Unfit(str(error), "write it as https://user@host:8443") from None
+
+
+def _trino_name(name: str) -> str:
+    if not re.fullmatch(r"[\w$-]+", name, re.ASCII):
+        raise Unfit("expected a name of letters, digits, _ and -")
+    return name.lower()
+
+
+_TrinoName = Annotated[str, AfterValidator(_trino_name)]
+
+
+class TrinoSource(_Source):
+    type: Literal["trino"]
+    url: Annotated[Setting, setting("url", _check_coordinator)]
+    catalog: _TrinoName
+    default_schema: _TrinoName | None = Field(None, alias="schema")
+    schemas: tuple[_TrinoName, ...] = ()
+    password: Annotated[Setting | None, setting("password")] = None
+    token: Annotated[Setting | None, setting("token")] = None
+    ca_file: Annotated[Setting | None, setting("ca_file", check_path)] = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.password and self.token:
+            raise Unfit("give either 'password' or 'token'")
+        if (self.password or self.token) and self.url.text.lower().startswith("http://"):
+            raise Unfit("a password or a token is never sent over http://", "use an https:// URL")
+        if self.schemas and self.default_schema not in (None, *self.schemas):
+            raise Unfit("'schema' is not one of 'schemas'")
+        return self
+
+    @property
+    def address(self) -> Address:
+        password, token = (each and each.expand() for each in (self.password, self.token))
+        where = parse_url(self.url.expand()), self.catalog, self.schemas, self.default_schema
+        try:
+            return Address(*where, password, token, self.ca_file and self.ca_file.path())
+        except ValueError as error:
+            raise GovernError(str(self.url.place.mistake(str(error)))) from None
+
+
+def _engine(value: object, info: ValidationInfo) -> str | TrinoSource:
+    assert isinstance(info.context, Origin)
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, dict) or value.get("type") != "trino":
+        raise Unfit("expected the name of a trino source", "or its settings, as {type: trino, url: ..., catalog: ...}")
+    node, mistakes = info.context.mapping.get("engine"), list[Mistake]()
+    source: TrinoSource | None = validate(SOURCE_TYPES["trino"], node, mistakes, Origin(node, info.context.folder))
+    if not source:
+        raise Unfit(mistakes[0].message, mistakes[0].suggestion)
+    if source.schemas or source.functions:
+        raise Unfit("an engine takes neither 'schemas' nor 'functions'")
+    return source
+
+
 def _catalog(value: object, info: ValidationInfo) -> dict[str, Any]:
     assert isinstance(info.context, Origin)
     if not isinstance(value, dict) or not value:
@@ -87,17 +153,27 @@ def _expanded(settings: dict[str, Any]) -> dict[str, Any]:
 class IcebergSource(_Source):
     type: Literal["iceberg"]
     written_catalog: Annotated[dict[str, Any], PlainValidator(_catalog)] = Field(alias="catalog")
+    engine: Annotated[str | TrinoSource | None, PlainValidator(_engine)] = None
 
     @property
     def catalog(self) -> dict[str, Any]:
         return _expanded(self.written_catalog)
 
 
-Source: TypeAlias = DuckDBSource | FilesSource | PostgresSource | IcebergSource | DeltaSource
+Source: TypeAlias = DuckDBSource | FilesSource | PostgresSource | IcebergSource | DeltaSource | TrinoSource
 SOURCE_TYPES: dict[str, TypeAdapter[Any]] = {
     "duckdb": TypeAdapter(DuckDBSource),
     "files": TypeAdapter(FilesSource),
     "iceberg": TypeAdapter(IcebergSource),
     "delta": TypeAdapter(DeltaSource),
     "postgres": TypeAdapter(PostgresSource),
+    "trino": TypeAdapter(TrinoSource),
 }
+
+
+def unknown_engines(section: Node, sources: Mapping[str, Source | None]) -> Iterator[Mistake]:
+    known = [pair.key for pair in section.pairs() if pair.node.get("type").value == "trino"]
+    for name, source in sources.items():
+        if isinstance(source, IcebergSource) and isinstance(source.engine, str) and source.engine not in known:
+            place = section.get(name).get("engine").place
+            yield place.mistake(f"there is no trino source {shown(source.engine)}", suggest(source.engine, known))

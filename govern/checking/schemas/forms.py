@@ -74,6 +74,7 @@ _PLAIN: dict[str, JsonSchemaValue] = {
         "pattern": rf"^\d+ ?({'|'.join([*SPAN_UNITS, *map(str.upper, SPAN_UNITS)])})$",
         "examples": ["12h", "90d", "6w", "18mo", "10y"],
     },
+    "_engine": {"anyOf": [_TEXT, {"type": "object", "required": ["type", "url", "catalog"]}]},
     "_catalog": {"type": "object", "properties": {"type": _choice(CATALOG_TYPES), "uri": _TEXT}, "required": ["uri"]},
 }
 _BESIDES: dict[str, JsonSchemaValue] = {

@@ -1,0 +1,1 @@
+"""A Trino cluster, which serves one of its catalogs as a source."""

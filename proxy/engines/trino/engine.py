@@ -1,0 +1,51 @@
+"""The Engine protocol over one catalog of a Trino cluster."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from weakref import WeakSet
+
+from proxy.catalog import Catalog
+from proxy.engines import Connection
+from proxy.engines.duckdb.source import Source
+from proxy.engines.trino.address import Address
+from proxy.engines.trino.client import Client, TrinoFailure
+from proxy.engines.trino.connection import TrinoConnection
+from proxy.engines.trino.directory import Directory, Listing
+from proxy.engines.trino.execution import Link
+from proxy.engines.trino.failures import translate
+from proxy.engines.trino.outline import Outline
+from proxy.engines.trino.transaction import Transaction
+
+
+class TrinoEngine:
+    dialect = "trino"
+
+    def __init__(self, address: Address, hash_key: bytes, listing: Callable[[Client], Listing] = Directory) -> None:
+        self._client, self._hash_key = Client(address), hash_key
+        self._listing = listing(self._client)
+        self._outline = Outline(address.catalog)
+        self._embedded = Source(self._outline, hash_key)
+        self._connections: WeakSet[TrinoConnection] = WeakSet()
+
+    async def catalog(self, names: frozenset[str] | None = None) -> Catalog:
+        try:
+            catalog = self._outline.catalog = await asyncio.to_thread(self._listing.catalog, names, trusting=True)
+        except TrinoFailure as failure:
+            raise translate(failure) from None
+        return catalog
+
+    async def connect(self) -> Connection:
+        client = Client(self._client.address)
+        link = Link(client, self._listing, Transaction(client, self._listing), self._hash_key)
+        connection = TrinoConnection(link, self._embedded, self.catalog)
+        self._connections.add(connection)
+        return connection
+
+    async def close(self) -> None:
+        for connection in list(self._connections):
+            await connection.close()
+        await self._embedded.close()
+        await asyncio.to_thread(self._listing.close)
+        self._client.close()
