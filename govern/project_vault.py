@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, TYPE_CHECKING, Self
 
 from govern.config import Config
@@ -15,6 +15,8 @@ from vault.store import Store
 
 if TYPE_CHECKING:
     from vault.backup import Restored
+    from vault.providers import KeyProvider
+    from vault.rotation import Rotated
     from vault.vault import Vault
 
 # A shred rewrites the store, and writers wait for that.
@@ -50,11 +52,18 @@ class ProjectVault:
 
         with self._opening:
             if not self._vault:
-                vault = Vault(self.store(), open_provider(self._config, self._state.folder))
+                if not self._state.vault_id():
+                    self._state.share_keys()  # so that it is never made under another root key than the state's
+                vault = Vault(self.store(), self._provider())
                 if not self._state.vault_id():
                     self._state.set_vault_id(vault.id)
                 self._vault = vault
             return self._vault
+
+    def rotate(self, progress: Callable[[int], object]) -> Rotated:
+        from vault.rotation import rotate
+
+        return rotate(self.open(), progress, self._state.share_keys)
 
     def restore(self, file: IO[bytes] | None, shreds: Sequence[int]) -> Restored:
         from vault.backup import restore
@@ -65,7 +74,12 @@ class ProjectVault:
             if restored := store.vault_id():
                 self._state.set_vault_id(restored)
 
-        return restore(store, open_provider(self._config, self._state.folder), file, shreds, note_vault)
+        restored = restore(store, self._provider(), file, shreds, note_vault)
+        self._state.share_keys()  # the backup may have come with its own root key
+        return restored
+
+    def _provider(self) -> KeyProvider:
+        return self._state.escrow.provider if self._state.escrow else open_provider(self._config, self._state.folder)
 
     def _any_store(self) -> Store:
         with self._opening:

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from govern.audit import AuditLog
 from govern.authority import PolicyAuthority
 from govern.config import Config
+from govern.defining import SharedTurn
 from govern.policy.live import LivePolicies
 from govern.project_vault import ProjectVault
 from govern.revealer import VaultRevealer
 from govern.sources import dialects, open_engine
 from govern.state import State, open_state
+from govern.state.postgres import Postgres
 from proxy.gateway import Gateway, Source
 
 
@@ -37,6 +39,9 @@ async def open_runtime(config: Config, sources: Iterable[str]) -> AsyncIterator[
             Source(name, open_engine(config, name, hash_key), frozenset(config.sources[name].functions))
             for name in sources
         ]
+        if isinstance(state.database, Postgres):
+            for source in opened:
+                source.defining = SharedTurn(state.database, source.name)
         gateway = Gateway(opened, authority, audit, VaultRevealer(vault, state, policies))
         try:
             yield Runtime(gateway, authority, state, audit, policies, vault, config)

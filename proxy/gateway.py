@@ -36,13 +36,19 @@ def too_large(what: str, limit: int) -> Refusal:
     return Refusal(TOO_LARGE, f"the {what} is larger than the limit of {limit >> 20} MiB", hint=hint)
 
 
+class Turn(asyncio.Lock):
+    async def wait_until_free(self) -> None:
+        async with self:
+            pass
+
+
 @dataclass(eq=False)
 class Source:
     name: str
     engine: Engine
     admitted: frozenset[str] = frozenset()  # the database's own functions that callers may use
     catalog: Catalog = field(default=_UNREAD, init=False)
-    defining: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)  # held while definitions are committed
+    defining: Turn = field(default_factory=Turn, init=False)  # held while definitions are committed
 
     def __post_init__(self) -> None:
         self.dialect: Dialect = DIALECTS[self.engine.dialect]

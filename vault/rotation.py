@@ -24,8 +24,8 @@ class Rotated:
     keys: int
 
 
-def rotate(vault: Vault, progress: Callable[[int], object] = int) -> Rotated:
-    """`progress` is told of each batch's size."""
+def rotate(vault: Vault, progress: Callable[[int], object] = int, rewrap_others: Callable[[], object] = int) -> Rotated:
+    """`progress` is told of each batch's size. `rewrap_others` is for whatever else is kept under the root key."""
     store, provider = vault.store, vault.provider
     with store.reading() as tables:
         provider.unwrap([tables.facts()["index_key"]])  # another store's root key must not be touched
@@ -45,6 +45,7 @@ def rotate(vault: Vault, progress: Callable[[int], object] = int) -> Rotated:
             tables.add(schema.keys, rewrapped(rows, provider, tables.facts()), "replace")
         after, count = rows[-1], count + len(rows)
         progress(len(rows))
+    rewrap_others()
     provider.retire(below=version)
     with store.writing() as tables:
         if tables.facts()["rotating"] == str(version):

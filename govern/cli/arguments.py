@@ -15,6 +15,7 @@ from govern.cli.lineage_arguments import add_lineage_commands
 from govern.cli.project_arguments import add_project_commands
 from govern.cli.readmit_arguments import add_readmit
 from govern.cli.review_arguments import add_review_commands
+from govern.cli.state_arguments import add_state
 from govern.cli.vault_arguments import add_apikey, add_vault
 
 _EPILOG = """\
@@ -60,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
         add_readmit,
         add_vault,
         add_apikey,
+        add_state,
     ):
         add(commands)
     return parser

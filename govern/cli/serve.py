@@ -36,6 +36,7 @@ def run(options: argparse.Namespace) -> int:
 async def _serve(config: Config, options: argparse.Namespace) -> None:
     host = options.host
     async with open_runtime(config, config.sources) as runtime:
+        runtime.state.share_keys()
         station = Station(runtime)
         with listen(host, options.http_port) as http_socket, listen(host, options.port) as sql_socket:
             port, http_port = sql_socket.getsockname()[1], http_socket.getsockname()[1]

@@ -24,7 +24,6 @@ from govern.state import open_state
 from govern.state.files import new_file, reporting
 from vault.backup import backup, list_shreds, read_shreds
 from vault.errors import UnfitInput, VaultError
-from vault.rotation import rotate
 from vault.store import schema
 
 Report = tuple[dict[str, Any], str]  # for JSON, and as text
@@ -84,7 +83,7 @@ class _Actions:
 
     def rotate(self) -> Report:
         with self.custody.recording(self.who, "rotate") as entry, tqdm(unit=" keys", disable=None, leave=False) as bar:
-            done = rotate(self.vault.open(), bar.update)
+            done = self.vault.rotate(bar.update)
             entry.items = done.keys
         advice = "No older backup can be opened now. Take a new one, and copy the root key too if it is a file."
         return asdict(done), f"Keys rewrapped under version {done.version} of the root key: {done.keys}.\n{advice}"

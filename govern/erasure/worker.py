@@ -13,6 +13,7 @@ from govern.erasure.requests.desk import Desk
 from govern.erasure.requests.office import Stopped
 from govern.erasure.requests.records import Request, Status, now
 from govern.erasure.schedule import Schedule
+from govern.state.leases import LeaseLost
 
 POLL_SECONDS = 0.5
 FIRST_PAUSE, LONGEST_PAUSE = 2.0, 300.0
@@ -60,8 +61,8 @@ class Worker:
             return
         try:
             self._take_up_requests()
-            while not self._stop.is_set() and (job := self._schedule.take(now())):
-                self._run_job(job)
+            if self._schedule.may_have_work(now()):
+                self._run_jobs()
         except Exception as error:
             log_failure("cannot look for requests", error)
             self._outage.lengthen()
@@ -94,6 +95,17 @@ class Worker:
         self._tried -= {request.id for request in handled} - _unhindered(handled)
         _report(handled)
 
+    def _run_jobs(self) -> None:
+        schedule = self._schedule
+        with schedule.turn() as take:
+            while take() and not self._stop.is_set() and (job := schedule.resume(now()) or schedule.take(now())):
+                try:
+                    self._run_job(job)
+                except (Stopped, LeaseLost) as cause:
+                    log.warning("the scheduled %s is left to the next server: %s", job, cause)
+                    return
+                schedule.finish(job)
+
     def _run_job(self, job: str) -> None:
         log.info("the scheduled %s begins", job)
         try:
@@ -101,6 +113,8 @@ class Worker:
                 _report([self._desk.retain(SCHEDULE, stop=self._stop)])
             else:
                 _report((self._desk.purge if job == "purge" else self._desk.recheck)(SCHEDULE, stop=self._stop))
+        except (Stopped, LeaseLost):
+            raise
         except Exception as error:
             log_failure(f"the scheduled {job} did not finish, and waits for its next time", error)
 

@@ -51,7 +51,10 @@ class Database(ABC):
 
     @abstractmethod
     def exclusive(self, name: str) -> AbstractContextManager[Callable[[], bool]]:
-        """Gives a function that tries to take a lock, which lasts until the block or the process ends."""
+        """Gives a function that tries to take a lock, which lasts until the block or the process ends.
+
+        Among machines it is a lease. Once that is lost, whatever the block still writes raises LeaseLost.
+        """
 
     def insert(self, connection: Connection, table: Table, rows: bytes, on_conflict: OnConflict = "fail") -> int:
         """Inserts a JSON array of rows, each an array of all columns in order, and tells how many were written.

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Column, Connection, Table, text
+from sqlalchemy import Column, Connection, Table, event, text
 
 from govern.errors import GovernError
 from govern.state.database import LOCK_SECONDS, Database
+from govern.state.leases import LOCK_SPACE, Lease, acting_under, fence
+from govern.state.schema import audit_records
 from proxy.engines.postgres.address import parse_url
 from proxy.engines.postgres.pooling import pooled_engine
 
-_LOCK_SPACE = 0x676F7672  # sets these advisory locks apart from other programs'
+# A process that stalls in a transaction is cut off after so many seconds, and its locks go to the others.
+_IDLE_READING = 360
+_IDLE_AUDITING = 5  # every server's statements depend on this lock
 _LOCK = text(
     "SELECT set_config('synchronous_commit', 'on', true),"
     " set_config('lock_timeout', :wait, true),"
     " set_config('idle_in_transaction_session_timeout', :idle, true),"
-    f" pg_advisory_xact_lock({_LOCK_SPACE}, :lock)"
+    f" pg_advisory_xact_lock({LOCK_SPACE}, :lock)"
 )
-_TRY_LOCK = text(f"SELECT pg_try_advisory_lock({_LOCK_SPACE}, :lock)")
 # Classes of SQLSTATE whose messages are about the server, the login or the schema, and so quote no stored value.
 _QUOTABLE = ("08", "25", "28", "3D", "3F", "40", "42", "53", "55", "57", "58")
 
@@ -31,7 +34,7 @@ class Postgres(Database):
     _json_rows = "jsonb_array_elements(CAST(%s AS jsonb))"
 
     def __init__(self, url: str, project: Path, lock_seconds: int = LOCK_SECONDS) -> None:
-        self._timeouts = {"wait": f"{lock_seconds}s", "idle": f"{3 * lock_seconds}s"}
+        self._lock_seconds = lock_seconds
         try:
             address = parse_url(url, project)
         except ValueError as error:
@@ -39,32 +42,28 @@ class Postgres(Database):
         if address.needs_channel_binding:
             raise GovernError("state in govern.yaml: channel_binding=require is not supported")
         super().__init__(pooled_engine(address, 3 * lock_seconds), "PostgreSQL")
+        event.listen(self._engine, "connect", _limit_idling)
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[Callable[[], bool]]:
-        with self._reporting():
-            connection = self._engine.connect()
+        with closing(self.lease(name)) as lease, acting_under(lease):
+            yield lease.take
 
-        def take() -> bool:
-            with self._reporting():
-                taken = connection.scalar(_TRY_LOCK, {"lock": zlib.crc32(f"{name} turn".encode()) >> 1})
-                connection.commit()  # an open transaction would hold back the purge of the vault
-            return bool(taken)
-
-        try:
-            yield take
-        finally:
-            connection.invalidate()  # the lock ends with the session
-            connection.close()
+    def lease(self, name: str) -> Lease:
+        return Lease(self._engine, name, self._reporting)
 
     def _check_place(self) -> None:
         """The server sees to that."""
 
     def _lock(self, connection: Connection, table: Table) -> None:
-        connection.execute(_LOCK, {"lock": zlib.crc32(table.name.encode()) >> 1, **self._timeouts})
+        idle = _IDLE_AUDITING if table is audit_records else 3 * self._lock_seconds
+        timeouts = {"wait": f"{self._lock_seconds}s", "idle": f"{idle}s"}
+        connection.execute(_LOCK, {"lock": zlib.crc32(table.name.encode()) >> 1, **timeouts})
+        fence(connection)
 
     def _cell(self, index: int, column: Column[Any]) -> str:
-        return f"CAST(value ->> {index} AS {column.type.compile(self._engine.dialect)})"
+        kind = column.type.compile(self._engine.dialect).partition(" COLLATE ")[0]
+        return f"CAST(value ->> {index} AS {kind})"
 
     def _reason(self, error: BaseException) -> str:
         match error.args:
@@ -73,3 +72,8 @@ class Postgres(Database):
                 quotable = code.startswith(_QUOTABLE) and not raised_by_trigger
                 return f"{message if quotable else 'see the log of the server'} (SQLSTATE {code})"
         return str(error.__cause__ or error)
+
+
+def _limit_idling(connection: Any, _: object) -> None:
+    connection.cursor().execute(f"SET idle_in_transaction_session_timeout = '{_IDLE_READING}s'")
+    connection.commit()

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Integer, MetaData, Table, Text
 
-VERSION = 4
+VERSION = 5
 
 metadata = MetaData()
 
@@ -13,6 +13,35 @@ key_fingerprints = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("fingerprint", Text, nullable=False),
+)
+
+wrapped_keys = Table(
+    "wrapped_keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("wrapped", Text, nullable=False),
+)
+
+state_facts = Table(
+    "state_facts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("content", Text, nullable=False),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("term", BigInteger, nullable=False),
+)
+
+console_sessions = Table(
+    "console_sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("expires", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
 )
 
 verifiers = Table(
@@ -123,6 +152,7 @@ scheduled_jobs = Table(
     Column("job", Text, primary_key=True),
     Column("times", Text, primary_key=True),
     Column("taken", BigInteger, nullable=False),
+    Column("attempts", Integer),  # NULL once the job has run to its end
 )
 
 callbacks = Table(

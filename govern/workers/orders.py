@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from govern.config import Config
+from govern.defining import SharedTurn
 from govern.station import Station
+from proxy.gateway import Turn
 
 _POLL_SECONDS = 0.005
 
@@ -27,14 +29,15 @@ class Orders:
 def enlist(station: Station, number: int, turns: int) -> None:
     station.server.key_prefix = bytes([number + 1])
     for byte, source in enumerate(station.runtime.gateway.sources.values()):
-        source.defining = _Turn(turns, byte)
+        if not isinstance(source.defining, SharedTurn):
+            source.defining = _Turn(turns, byte)
 
 
 def worker_of(key: bytes) -> int:
     return int.from_bytes(key[:1]) - 1
 
 
-class _Turn(asyncio.Lock):
+class _Turn(Turn):
     """Excludes the other workers too. A worker that dies lets go of it."""
 
     def __init__(self, file: int, byte: int) -> None:

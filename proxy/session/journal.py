@@ -104,8 +104,6 @@ class Journal:
             await self.screening.before_commit(self._is_screened)
             if self._changes:
                 await self._wait_for_turn(turn)
-                if all(isinstance(change, Filled) for change in self._changes):
-                    await turn.aclose()
                 arguments = self._user, self._source.name, tuple(self._changes)
                 intent = await asyncio.to_thread(self._gateway.authority.intend, *arguments)
             try:
@@ -130,7 +128,10 @@ class Journal:
         """Lineage must hear of a table's definition before it hears of what the next transaction does to it."""
         try:
             async with asyncio.timeout(_TURN_SECONDS):
-                await turn.enter_async_context(self._source.defining)
+                if all(isinstance(change, Filled) for change in self._changes):
+                    await self._source.defining.wait_until_free()
+                else:
+                    await turn.enter_async_context(self._source.defining)
         except TimeoutError:
             raise SqlError(LOCKED, "another session's change of the schema is still being committed") from None
 

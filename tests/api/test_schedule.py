@@ -51,6 +51,17 @@ def test_each_time_is_taken_once_among_servers_and_restarts(request, kind):
     assert (taken(second, at(3, 3, 1)), taken(first, at(3, 3, 1))) == (["retain", "purge"], [])
 
 
+def test_an_abandoned_job_is_resumed_but_not_for_ever_and_a_purge_only_within_its_hour(database):
+    first, second = (Schedule(NIGHTLY, database, at(1, 12)) for _ in range(2))
+    assert taken(second, at(1, 12)) == [] and not second.may_have_work(at(1, 13))
+    assert taken(first, at(2, 3)) == ["retain", "purge"] and taken(second, at(2, 3)) == []
+    assert second.may_have_work(at(2, 5))
+    assert [second.resume(at(2, 5)) for _ in range(3)] == ["retain", "retain", None]
+    assert second.resume(at(2, 3, 59)) == "purge"
+    second.finish("purge")
+    assert not second.may_have_work(at(2, 3, 59))
+
+
 def test_after_downtime_retention_is_made_up_once_and_a_purge_waits(database):
     assert taken(Schedule(NIGHTLY, database, at(1, 12)), at(1, 12)) == []
     restarted = Schedule(NIGHTLY, database, at(5, 3, 1))

@@ -79,6 +79,18 @@ def test_scheduled_jobs_are_run(shop):
     assert acts[0].startswith("SUBMIT RETENTION") and "RECHECK" in acts
 
 
+def test_a_purge_that_one_server_began_is_finished_by_another_once_the_first_is_gone(shop):
+    request, timetable = shop.submit(), Timetable(purge=f"{now():%M %H} * * *")
+    first, second = (Schedule(timetable, shop.runtime.state.database, now() - timedelta(minutes=2)) for _ in range(2))
+    other = worker.Worker(shop.desk, second, threading.Event())
+    with first.turn() as take:
+        assert take() and first.take(now()) == "purge"
+        other.tick()
+        assert shop.status(request) == "deleted"
+    other.tick()
+    assert shop.status(request) == "completed" and not second.may_have_work(now())
+
+
 def test_it_stops_while_another_process_has_the_turn(tmp_path, monkeypatch):
     with open_shop(make_project(tmp_path)) as shop, shop.runtime.state.database.exclusive("requests") as take:
         calls, request = watch(shop, monkeypatch), shop.submit()

@@ -20,7 +20,7 @@ COMMANDS = ["", "demo", "serve", "passwd", "query", "explain", "check", "audit",
 COMMANDS += ["init", "scan", "test"]
 COMMANDS += [f"vault {action}".strip() for action in ("", "status", "shred", "rotate", "backup", "restore", "shreds")]
 COMMANDS += [f"apikey {action}".strip() for action in ("", "issue", "list", "revoke")]
-COMMANDS += ["lineage", "lineage import", "lineage show", "catalog"]
+COMMANDS += ["lineage", "lineage import", "lineage show", "catalog", "state", "state migrate"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -4,7 +4,7 @@ import pytest
 
 from govern.errors import GovernError
 from govern.state import open_state
-from tests.state.projects import new_project
+from tests.state.projects import execute, new_project
 
 
 def test_each_key_is_its_own_and_lasts(config, state):
@@ -19,6 +19,7 @@ def test_a_missing_key_is_not_made_again(state):
     state.key("hash")
     path = state.folder / "keys" / "hash.key"
     path.unlink()
+    execute(state, "DELETE FROM wrapped_keys")
     with pytest.raises(GovernError, match=r"hash\.key is missing"):
         state.key("hash")
     assert not path.exists()

@@ -14,6 +14,7 @@ from govern.erasure.requests.steps import ROW_ACTIONS
 from govern.erasure.selection import Selection, united
 from govern.erasure.stores import Change, StoreFailure
 from govern.lineage.facts import FullName
+from govern.state.leases import confirm_lease
 
 _SORTING_SECONDS = 60.0  # spent on finding out whose rows a store refuses
 _SORTING_ATTEMPTS = 64
@@ -51,6 +52,7 @@ def _apply(estate: Estate, source: str, work: _Work) -> dict[str, str]:
     while waiting and (not attempts or (attempts < _SORTING_ATTEMPTS and time.monotonic() < deadline)):
         part, attempts = waiting.pop(0), attempts + 1
         changes = _changes(estate, part)
+        confirm_lease()
         try:
             estate.store(source).apply(changes)
         except StoreFailure as failure:

@@ -18,6 +18,7 @@ from govern.erasure.requests.records import OPEN, Request, Step, now
 from govern.erasure.requests.sealing import forget
 from govern.erasure.stores import Purge, StoreFailure
 from govern.lineage.facts import FullName
+from govern.state.leases import confirm_lease
 from vault.errors import VaultError
 from vault.shredding import purge as purge_vault
 
@@ -84,6 +85,7 @@ class Purging:
 
     def _purge_source(self, source: str, names: Sequence[FullName]) -> dict[str, Purge]:
         tables = {str(name): self._estate.tables[name] for name in names}
+        confirm_lease()
         try:
             purged = self._estate.store(source).purge(list(tables.values()))
         except StoreFailure as failure:
@@ -125,6 +127,7 @@ class Purging:
             if not cases:
                 raise
             return
+        confirm_lease()
         for case in cases:
             case.change(status="completed", completed=now(), steps=tuple(map(_checked, case.request.steps)))
             case.entry, case.trail = replace(case.entry, sealed=None), None

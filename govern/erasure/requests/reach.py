@@ -14,6 +14,10 @@ _VAULT_BACKUPS = Gap(
 )
 _TRIGGERS = "whatever its triggers copied, as its rows were erased, to a table that no tag leads to"
 _VAULT_LOG = Gap(place="the vault", reason="the WAL and the replicas of its database keep them until then too")
+_OLD_FILES = Gap(
+    place="the vault",
+    reason="the SQLite files that it was moved from keep them until then too, unless they have been wiped or destroyed",
+)
 
 
 def out_of_reach(estate: Estate, request: Request) -> tuple[Gap, ...]:
@@ -24,4 +28,5 @@ def out_of_reach(estate: Estate, request: Request) -> tuple[Gap, ...]:
     gaps += [Gap(place=name, reason=_TRIGGERS) for name in sorted(changed.intersection(triggering))]
     if request.kind != "retention":
         gaps += [_VAULT_BACKUPS] if isinstance(estate.config.state, Path) else [_VAULT_BACKUPS, _VAULT_LOG]
+        gaps += [_OLD_FILES] if estate.state.has_leftovers else []
     return *gaps, _EVERYWHERE

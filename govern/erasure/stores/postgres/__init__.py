@@ -20,6 +20,7 @@ from govern.erasure.stores.postgres.layout import Layout, read_layout
 from govern.erasure.stores.postgres.purging import Purging
 from govern.erasure.stores.postgres.refilling import refill
 from govern.erasure.stores.postgres.session import Session
+from govern.state.leases import confirm_lease, is_under_lease
 from proxy.catalog import Table, TableName
 
 _UNWRITABLE = {
@@ -73,6 +74,8 @@ class PostgresStore(Store):
             return
         names = dict.fromkeys(change.table.name for change in changes)
         with self._writing(f"erase from {', '.join(map(str, names))}"):
+            if is_under_lease():  # the row locks of a replica that stalls would keep its successor waiting
+                self._session.run("SET LOCAL idle_in_transaction_session_timeout = '30s'")
             layouts = {name: self._writable(name) for name in names}
             laid_out = [
                 Blanking(layouts[each.table.name], each.selection, [*each.blanked], each.naming) for each in changes
@@ -113,6 +116,7 @@ class PostgresStore(Store):
         with session.doing(act, self._patience * _ROW_LOCK_PATIENCE), session.transaction("READ WRITE"):
             session.run("SET CONSTRAINTS ALL IMMEDIATE")
             yield
+            confirm_lease()
 
     def _writable(self, name: TableName) -> Layout:
         layout = read_layout(self._session, name)
