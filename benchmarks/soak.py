@@ -26,7 +26,7 @@ from tests.servers import running_postgres
 
 PEOPLE, USERS = 40_000, 4
 PATIENCE = 60  # seconds, after which a statement counts as hung
-GROWTH_LIMIT = 1.10  # the last quarter's memory over the third's
+GROWTH_LIMIT = 1.03  # the last quarter's memory over the second's; in the first, the caches fill
 DATA = f"""CREATE TABLE person (id int PRIMARY KEY, email text, region int);
     INSERT INTO person SELECT n, 'user' || n || '@example.org', n % {USERS} FROM generate_series(1, {PEOPLE}) n;
     ANALYZE"""
@@ -73,7 +73,7 @@ class Soak:
 
     async def client(self, number: int) -> None:
         random, region, connection = Random(number), number % USERS, None
-        acts = {self.lookup: 900, self.literal: 900, self.novel: 40, self.cursor: 30, self.cancel: 3, self.vanish: 3}
+        acts = {self.lookup: 900, self.literal: 900, self.novel: 90, self.cursor: 30, self.cancel: 3, self.vanish: 3}
         await asyncio.sleep(random.random() * self.seconds / 20)
         while (began := time.monotonic()) < self.end:
             act = random.choices(list(acts), list(acts.values()))[0]
@@ -197,7 +197,7 @@ def main() -> int:
     quarters = [statistics.median(soak.memory[at * size // 4 : (at + 1) * size // 4]) for at in range(4)]
     print(f"{soak.version} policy edits;", ", ".join(f"{name}: {n}" for name, n in sorted(soak.counts.items())))
     print("memory by quarter:", ", ".join(f"{each:.0f} MiB" for each in quarters))
-    faults += ["memory keeps growing"] * (quarters[3] > quarters[2] * GROWTH_LIMIT)
+    faults += ["memory keeps growing"] * (quarters[3] > quarters[1] * GROWTH_LIMIT)
     print("\n".join(f"FAIL {fault}" for fault in faults) or "passed")
     return 1 if faults else 0
 

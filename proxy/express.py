@@ -8,13 +8,14 @@ engine's answer is then used only if the session arrives at the very same plan.
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import monotonic, time
 
 from proxy import errors
 from proxy.engines.postgres.connection import PostgresConnection
 from proxy.errors import SqlError
+from proxy.evidence import Event
 from proxy.pulse import Pulse
 from proxy.session.portals import Prepared
 from proxy.session.session import Session
@@ -27,7 +28,8 @@ from proxy.wire import backend, frontend
 _MAX_REQUEST, _MAX_ROUTES = 8192, 64
 _QUERY, _PARSE, _BIND = b"QPB"
 _RUN = frontend.execute(b"", 0) + frontend.SYNC
-_ENDINGS = {frontend.describe(b"P", b"") + _RUN: True, _RUN: False}  # whether each asks for a description
+_DESCRIBE_AND_RUN = frontend.describe(b"P", b"") + _RUN
+_new = tuple.__new__  # half the cost of a named tuple's own constructor
 _length_at = struct.Struct("!xI").unpack_from
 
 
@@ -36,6 +38,7 @@ class _Route:
     prepared: Prepared
     plan: Plan
     context: Context
+    holds: Callable[[float], bool]
     sql: str  # for `prepared`, whose keys are parameters if it came as a simple query
 
 
@@ -74,9 +77,7 @@ class Express:
 
     def abandon(self) -> None:
         if self.close():
-            self._session.record_ahead(
-                self._route.plan, self._route.context, self._started, 0, errors.CONNECTION_FAILURE
-            )
+            self._record(0, errors.CONNECTION_FAILURE)
 
     def _offer(self, data: bytes) -> bool:
         if self.request or not 5 < len(data) < _MAX_REQUEST or self._pulse.farewell or self._recorder.failing:
@@ -106,17 +107,18 @@ class Express:
         if not plan.keys or (len(literals) > len(plan.keys) and route.sql != _keyed(plan, literals)):
             return self._connection.query_ahead(plan, plan.sql(literals), self._answer)
         values = frontend.text_values([unquote(literals[at]).encode() for at in plan.keys])
-        return self._connection.execute_ahead(plan, route.sql, plan.key_types, True, values, True, self._answer)
+        return self._connection.execute_ahead(
+            plan, route.sql, plan.key_types, True, values + _DESCRIBE_AND_RUN, len(values), self._answer
+        )
 
     def _extended(self, data: bytes) -> bool:
         """Takes Bind and Execute of the unnamed portal with their Sync, after a Parse of the unnamed statement too."""
         start = 1 + _length_at(data)[0] if data[0] == _PARSE else 0
         end = start + 1 + _length_at(data, start)[0]
-        describe = _ENDINGS.get(data[end:])
-        if describe is None or data[start] != _BIND or not data.startswith(b"\0", start + 5, end):
+        if data[end:] not in (_DESCRIBE_AND_RUN, _RUN) or data[start] != _BIND or data[start + 5]:
             return False
         values = data.index(0, start + 6, end) + 1
-        key = data[: start + 1] + data[start + 6 : values]
+        key = data[: start + 1] + data[start + 6 : values] if start else data[5:values]
         route = self._routes.get(key) or self._learn(key, self._bound(data[:start], data[start + 6 : values - 1]))
         if not route or not route.plan.is_trusted(self._arrived):
             return False
@@ -125,7 +127,7 @@ class Express:
             self._session.registry.add_prepared("", prepared)
             self._greeting = backend.PARSE_COMPLETE + backend.BIND_COMPLETE
         return self._connection.execute_ahead(
-            route.plan, route.sql, prepared.types, prepared.repeated, data[values:end], describe, self._answer
+            route.plan, route.sql, prepared.types, prepared.repeated, data[values:], end - values, self._answer
         )
 
     def _bound(self, parse: bytes, name: bytes) -> Prepared | None:
@@ -143,19 +145,25 @@ class Express:
         if len(self._routes) >= _MAX_ROUTES:
             self._routes.clear()
         sql = _keyed(plan, prepared.literals) if is_simple else plan.sql(prepared.literals)
-        route = self._routes[key] = _Route(prepared, plan, context, sql)
+        route = self._routes[key] = _Route(prepared, plan, context, self._session.watch(context), sql)
         return route
 
     def _answer(self, answer: bytes | None, rows: int) -> bool:
         """The one look at the policies comes last, so it covers whatever changed before or during the statement."""
-        route, session, pulse = self._route, self._session, self._pulse
-        if answer is None or pulse.farewell or not session.queries.is_current(route.context, self._arrived):
+        pulse = self._pulse
+        if answer is None or pulse.farewell or not self._route.holds(self._arrived):
             self._stream.interrupt()
             return False
         self.request, pulse.is_busy, pulse.is_between = b"", False, True
-        session.record_ahead(route.plan, route.context, self._started, rows)
+        self._record(rows)
         self._stream.send(self._greeting + answer)
         return True
+
+    def _record(self, rows: int, sqlstate: str | None = None) -> None:
+        began, who, footprint = self._started, self._route.context, self._route.plan.footprint
+        took, client, outcome = time() - began, self._session.client, "failed" if sqlstate else "allowed"
+        event = began, took, who.user, who.purpose, who.source, client, outcome, sqlstate, rows, footprint
+        self._recorder.record(_new(Event, event))
 
 
 def _keyed(plan: Plan, literals: Sequence[str]) -> str:

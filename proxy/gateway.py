@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -23,7 +23,7 @@ from proxy.sql.rewrite import rewrite
 from proxy.sql.statements import Statement, statements
 from proxy.wire.frontend import MAX_STATEMENT
 
-# In characters. A character of a shape costs some 60 bytes as tokens.
+# In characters. A character of a shape costs some 60 bytes as tokens. Short shapes fill their cache at 3,500 or so.
 _SHAPE_CACHE_SIZE, _PLAN_CACHE_SIZE = 2 << 20, 32 << 20
 _ENTRY_OVERHEAD = 1000
 # Reading longer text than this would keep the event loop from everyone else.
@@ -62,7 +62,7 @@ class Gateway:
         self._planning: dict[tuple[Statement, Context, tuple[int, ...]], asyncio.Event] = {}
         self._contexts: WeakValueDictionary[tuple[object, ...], Context] = WeakValueDictionary()
         self._scripts = LRUCache[tuple[Dialect, str], tuple[int, tuple[Statement, ...]]](
-            _SHAPE_CACHE_SIZE, lambda entry: entry[0] + _ENTRY_OVERHEAD // 10
+            _SHAPE_CACHE_SIZE, lambda entry: entry[0] + _ENTRY_OVERHEAD // 2
         )
         self._plans = LRUCache[tuple[Statement, Context, tuple[int, ...]], Plan](
             _PLAN_CACHE_SIZE, lambda plan: min(len(plan.template) + _ENTRY_OVERHEAD, _PLAN_CACHE_SIZE)
@@ -94,8 +94,20 @@ class Gateway:
     def is_stale(self) -> bool:
         return self._updating.locked() or self.authority.stale()
 
-    def is_stale_for(self, arrived: float) -> bool:
-        return self._updating.locked() or self.authority.stale(arrived)
+    def watch(self, source: Source, context: Context, claims: Hashable) -> Callable[[float], bool]:
+        """Tells whether others have left the context as it is, for a statement that arrived at a given time."""
+        is_updating, stale, clearance = self._updating.locked, self.authority.stale, self.authority.clearance
+        question, answer = (context.user, context.purpose, source.name, context.catalog, claims), context.clearance
+
+        def holds(arrived: float) -> bool:
+            if is_updating() or stale(arrived) or source.catalog is not context.catalog:
+                return False
+            try:
+                return clearance(*question) is answer
+            except Refusal:  # the caller has just been removed
+                return False
+
+        return holds
 
     async def refresh(self) -> None:
         """Shielded, so that a client who leaves cannot release the lock while the reload is still under way."""

@@ -59,6 +59,14 @@ class Stream(asyncio.Protocol):
         if not self.transport.is_closing():
             self.transport.write(data)
 
+    def ask(self, data: bytes, tap: Callable[[bytes], bool]) -> bool:
+        """As `send`, with a tap for the answer, unless the peer has left or has spoken unasked."""
+        if self._incoming or self.transport.is_closing():
+            return False
+        self.tap = tap
+        self.transport.write(data)
+        return True
+
     def write(self, data: bytes | memoryview, rows: int = 0) -> None:
         """Queues the data until `flush` or `drain`, so that an answer goes out in one packet."""
         self._outgoing.append(data)
@@ -107,8 +115,9 @@ class Stream(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
         self._wake()
-        if self.on_close:
-            self.on_close()
+        on_close, self.on_close = self.on_close, None  # or the two would wait for the cycle collector
+        if on_close:
+            on_close()
 
     def pause_writing(self) -> None:
         self._writing_paused = True

@@ -36,6 +36,7 @@ class AuditLog:
         self._chain.prove_writable()
         self.on_written: Callable[[Sequence[Event]], None] | None = None  # called on the writer's thread
         self._backlog = Backlog()
+        self.record = self._backlog.add
         self._batch: list[Event] = []  # stays the same until it is known to be written
         self._error: str | None = None
         self._stalls_at = inf
@@ -63,9 +64,6 @@ class AuditLog:
         # A writer that hangs cannot say so itself.
         self._alarm("writes do not keep up")
         return True
-
-    def record(self, event: Event) -> None:
-        self._backlog.add(event)
 
     def flush(self) -> None:
         """Returns once every event recorded so far is written."""

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import secrets
+import struct
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from govern.errors import GovernError
 from govern.state.files import reporting
 
 LEASE_SECONDS = 0.1
+_REMAP_SECONDS = 0.1  # somebody may have deleted or replaced the file
+_MARK = struct.Struct("Q")
 
 
 class Bell(Protocol):
@@ -31,30 +38,46 @@ class Bell(Protocol):
 
 
 class FileBell:
-    """For processes on one machine: a file whose time is set at random, so that no two changes look alike."""
+    """For processes on one machine: a file of random bytes, which they map, so that a look is no system call."""
 
     rings_early = True
 
     def __init__(self, path: Path) -> None:
-        self._path, self._name = path, str(path.absolute())
+        self._path = path
+        self._memory: mmap.mmap | bytes = b""
+        self._mapped_until = 0.0
 
     def listen(self) -> int:
-        try:
-            return os.stat(self._name).st_mtime_ns  # noqa: PTH116 - twice a statement, and pathlib doubles its cost
-        except OSError:
-            return 0
+        with self._opened() as file:
+            self._memory = mmap.mmap(file, _MARK.size, access=mmap.ACCESS_READ)
+        self._mapped_until = time.monotonic() + _REMAP_SECONDS
+        return int(_MARK.unpack(self._memory)[0])
 
     def has_rung(self, mark: int) -> bool:
-        return self.listen() != mark
+        if time.monotonic() < self._mapped_until:
+            return bool(_MARK.unpack(self._memory)[0] != mark)
+        try:
+            return self.listen() != mark
+        except GovernError:  # reading the state will say what is wrong
+            return True
 
     def ring(self) -> None:
-        with reporting(self._path):
-            moment = 1 + secrets.randbelow(2**30)  # in seconds, which is all that some file systems keep
-            os.close(os.open(self._name, os.O_CREAT | os.O_WRONLY, 0o600))
-            os.utime(self._name, (moment, moment))
+        with self._opened() as file:
+            os.write(file, secrets.token_bytes(_MARK.size))
 
     def wait_until_heard(self) -> None:
         """They look before each statement."""
+
+    @contextmanager
+    def _opened(self) -> Iterator[int]:
+        with reporting(self._path):
+            file = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
+            try:
+                if os.fstat(file).st_size < _MARK.size:
+                    os.pwrite(file, secrets.token_bytes(_MARK.size), 0)
+                yield file
+            finally:
+                os.close(file)
 
 
 class LeaseBell:

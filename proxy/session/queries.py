@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from math import inf
 
 from proxy.access import TableAccess
 from proxy.engines import Description, Sink
@@ -63,9 +62,9 @@ class Queries:
         is_described = prepared.told[0] is plan if prepared.told else not prepared.repeated
         return (plan, context) if is_described else None
 
-    def is_current(self, context: Context, arrived: float = inf) -> bool:
+    def is_current(self, context: Context) -> bool:
         try:
-            return not self._gateway.is_stale_for(arrived) and self._current_context() is context
+            return not self._gateway.is_stale and self._current_context() is context
         except Refusal:  # the caller has just been removed
             return False
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from proxy import errors
 from proxy.engines import Sink
@@ -29,7 +29,8 @@ from proxy.wire.backend import Field
 
 class Session:
     def __init__(self, gateway: Gateway, source: Source, user: str, client: str, claims: Hashable = None) -> None:
-        self._gateway, self._source, self._user, self._client = gateway, source, user, client
+        self._gateway, self._source, self._user, self.client = gateway, source, user, client
+        self._claims = claims
         self.state = SessionState(source.engine, Journal(gateway, source, user, claims))
         self.registry = Registry(self._record)
         self.recorder = gateway.recorder
@@ -66,13 +67,9 @@ class Session:
         statements, literals = self._gateway.recall(sql, self._source.dialect, self.state.variables.escapes)
         return Prepared(statements[0], literals, sql, types) if len(statements) == 1 else None
 
-    def record_ahead(
-        self, plan: Plan, context: Context, started: float, rows: int, sqlstate: str | None = None
-    ) -> None:
-        """For a query that was sent ahead, and never came to `execute`."""
-        outcome, took = "failed" if sqlstate else "allowed", time.time() - started
-        who = context.user, context.purpose, context.source, self._client
-        self.recorder.record(tuple.__new__(Event, (started, took, *who, outcome, sqlstate, rows, plan.footprint)))
+    def watch(self, context: Context) -> Callable[[float], bool]:
+        """As `Queries.is_current`, but cheaper, and only for as long as the session rests."""
+        return self._gateway.watch(self._source, context, self._claims)
 
     def reject(self, error: SqlError, text: str = "", statement: Statement | None = None) -> None:
         """Records a statement that was turned away before it could be looked at."""
@@ -193,6 +190,6 @@ class Session:
     def _record(self, trace: Trace) -> None:
         source = self._source
         footprint = trace.plan.footprint if trace.plan else self._gateway.bare_footprint(trace.statement, source)
-        who = self._user, trace.purpose, source.name, self._client
+        who = self._user, trace.purpose, source.name, self.client
         result = trace.outcome, trace.sqlstate, trace.rows
         self._gateway.recorder.record(Event(trace.started, time.time() - trace.started, *who, *result, footprint))

@@ -18,6 +18,7 @@ from proxy.wire import backend, frontend
 from proxy.wire.framing import HEADER, Reader
 
 _MAX_PREPARED = 256
+_header = HEADER.pack
 _RUN = frontend.execute(b"", 0) + frontend.SYNC
 _DESCRIBE_AND_RUN = frontend.describe(b"P", b"") + _RUN
 _ROW_VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")
@@ -63,26 +64,21 @@ class PostgresConnection:
 
     def query_ahead(self, plan: object, sql: str, listener: Listener) -> bool:
         """Sends a query without waiting, if it can. `run` takes up the answer if the listener does not."""
-        if self._link.closed or self._search_path != self._upstream.search_path:
-            return False
         self._sent_ahead = None
-        self._link.send_ahead(frontend.query(sql), plan, listener)
-        return True
+        is_on_path = self._search_path == self._upstream.search_path
+        return is_on_path and self._link.send_ahead(frontend.query(sql), plan, listener)
 
     def execute_ahead(
-        self, plan: object, sql: str, types: tuple[int, ...], keep: bool, values: bytes, describe: bool, to: Listener
+        self, plan: object, sql: str, types: tuple[int, ...], keep: bool, rest: bytes, size: int, to: Listener
     ) -> bool:
-        """As `query_ahead`. The values are all that follows the names in a Bind."""
-        link, upstream = self._link, self._upstream
-        if link.closed or self._search_path != upstream.search_path:
+        """As `query_ahead`. `rest` is the `size` bytes that follow the names in a Bind, then messages up to Sync."""
+        upstream = self._upstream
+        if self._search_path != upstream.search_path:
             return False
         key = self._sent_ahead = sql, types, upstream.generation + self._own.generation
         name, parse = (name, b"") if (name := self._prepared.get(key)) else self._parse(key, keep=keep)
-        bind = HEADER.pack(b"B", len(name) + len(values) + 6)
-        link.send_ahead(
-            b"%b%b\0%b\0%b%b" % (parse, bind, name, values, _DESCRIBE_AND_RUN if describe else _RUN), plan, to
-        )
-        return True
+        request = b"".join((parse, _header(b"B", len(name) + size + 6), b"\0", name, b"\0", rest))
+        return self._link.send_ahead(request, plan, to)
 
     def stop_listening(self) -> None:
         """The statement's Parse may yet fail, or be cancelled."""

@@ -65,6 +65,7 @@ class Link:
         self._unread = b""
         self.ahead: object = None  # whose request has been sent, with its answer not yet asked for
         self._listener: Listener
+        stream.on_close = self._give_up
 
     @classmethod
     async def open(cls, address: Address, settings: Mapping[str, str]) -> Link:
@@ -150,15 +151,15 @@ class Link:
         except ConnectionError:
             raise self._lost(error) from None
 
-    def send_ahead(self, messages: bytes, owner: object, listener: Listener) -> None:
-        """An answer that the listener does not take is left for `take_ahead`, or else dropped."""
-        stream = self._stream
+    def send_ahead(self, messages: bytes, owner: object, listener: Listener) -> bool:
+        """Says whether it was sent. An answer that the listener does not take is left for `take_ahead`, or dropped."""
+        if not self._stream.ask(messages, self._overhear):
+            return False
         self._busy, self.ahead, self._listener = True, owner, listener
-        stream.tap, stream.on_close = self._overhear, self._give_up
-        stream.send(messages)
+        return True
 
     def stop_listening(self) -> None:
-        self._stream.tap = self._stream.on_close = None
+        self._stream.tap = None
 
     async def take_ahead(self, sink: Sink) -> Answer:
         self.ahead = None
@@ -171,7 +172,7 @@ class Link:
 
     def _overhear(self, data: bytes) -> bool:
         """Takes rows that came whole, in one piece with their tag and ReadyForQuery."""
-        self._stream.tap = self._stream.on_close = None
+        self._stream.tap = None
         start = rows = 0
         try:
             while data[start] in _ACKNOWLEDGMENTS:
@@ -188,7 +189,8 @@ class Link:
         return True
 
     def _give_up(self) -> None:
-        self._listener(None, 0)
+        if self._stream.tap:
+            self._listener(None, 0)
 
     async def command(self, sql: str) -> Answer:
         return await self.request(frontend.query(sql))
