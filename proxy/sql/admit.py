@@ -10,11 +10,13 @@ from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.expressions import column
-from proxy.sql.grammar.nodes import Call, Phrase, Source, TypeName, is_method, name
+from proxy.sql.grammar.nodes import Call, Constant, Phrase, Source, TypeName, is_method, name, phrase, words
+from proxy.sql.shape import LiteralKind
 
 _BUILTIN_SCHEMAS: dict[str, set[tuple[str, ...]]] = {
     "postgres": {("pg_catalog",)},
     "duckdb": {("pg_catalog",), ("main",), ("system",), ("system", "main")},
+    "trino": {("pg_catalog",), ("system", "builtin")},
 }
 _UNDECLARED = (0, 705)
 _ADMIT_HINT = "Only listed functions can be called. An administrator can admit one under `functions` in govern.yaml."
@@ -23,6 +25,8 @@ _ADMIT_HINT = "Only listed functions can be called. An administrator can admit o
 def admit_call(call: Call, context: Context, search_path: Sequence[str], *, trusted: bool) -> exp.Expr:
     """The call as the engine must get it. A policy's own SQL is `trusted` with any function."""
     dialect, in_from = context.dialect, _is_in_from(call)
+    if dialect.is_trino:
+        return _admit_on_trino(call, context, in_from=in_from, trusted=trusted)
     if call.args.get("builtin") and not (dialect.is_duckdb and in_from):
         return call
     function, qualifier = dialect.key(call.name), _qualifier(call, context)
@@ -53,7 +57,9 @@ def admit_type(type_name: TypeName, context: Context, search_path: Sequence[str]
     dialect = context.dialect
     key, qualifier = dialect.key(type_name.name), _qualifier(type_name, context)
     if key in dialect.types and (not qualifier or qualifier in _BUILTIN_SCHEMAS[dialect.name]):
-        if not dialect.is_duckdb:
+        if dialect.is_trino:  # some of its types are keywords
+            type_name.set("this", words(key))
+        elif dialect.is_postgres:
             _qualify(type_name, "pg_catalog", context)
         elif qualifier == ("pg_catalog",):  # it has no types there
             type_name.set("qualifier", None)
@@ -86,6 +92,33 @@ def admit_field(field: exp.Identifier, context: Context) -> None:
             hint="If it is a column of a function's result, name it in an alias list: AS t(a, b).",
             offset=field.meta.get("start"),
         )
+
+
+def _admit_on_trino(call: Call, context: Context, *, in_from: bool, trusted: bool) -> exp.Expr:
+    dialect = context.dialect
+    function, qualifier = dialect.key(call.name), _qualifier(call, context)
+    if in_from != (function == "unnest") or is_method(call):
+        raise _refusal("function", call, "UNNEST stands in FROM, and no other function does.")
+    if call.args.get("builtin"):
+        return call
+    if function in dialect.functions and (not qualifier or qualifier in _BUILTIN_SCHEMAS[dialect.name]):
+        call.set("qualifier", None)
+        return call
+    if trusted and function in ("left", "right") and not qualifier:
+        _as_substring(call, from_left=function == "left")
+    if trusted or ".".join([*qualifier, function]) in context.admitted:
+        return call
+    raise _refusal("function", call, _ADMIT_HINT)
+
+
+def _as_substring(call: Call, *, from_left: bool) -> None:
+    """One mask serves every source, and Trino alone lacks these two."""
+    match call.expressions:
+        case [text, Constant() as count] if count.args.get("kind") == LiteralKind.INTEGER:
+            length = Call(this=name("length"), expressions=[text.copy()])
+            start = Call(this=name("greatest"), expressions=[phrase(length, "+ 1 -", count.copy()), Constant(this="1")])
+            call.set("this", name("substr"))
+            call.set("expressions", [text, Constant(this="1", kind=LiteralKind.INTEGER) if from_left else start, count])
 
 
 def _is_in_from(call: Call) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from proxy.catalog import Kind
 from proxy.errors import DUPLICATE_ALIAS, Refusal
 from proxy.sql import relations
 from proxy.sql.grammar.calls import bare_list
@@ -14,9 +15,10 @@ from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Compound, Joined, Phrase, Profile, Query, Reshape, Source, name, phrase
 from proxy.sql.grouping import widen_group_by
 from proxy.sql.references import References
-from proxy.sql.safety import Prover
+from proxy.sql.safety import Prover, Typed
 from proxy.sql.scope import Cte, Output, Relation, Scope
 from proxy.sql.tables import Reading, Tables
+from proxy.sql.trino.types import common
 
 
 class Binder:
@@ -29,7 +31,7 @@ class Binder:
             reading.search_path,
             reading.is_policy,
             self.query,
-            lookups=None if reading.is_policy else tables.lookups,
+            lookups=None if reading.is_policy or self._dialect.is_trino else tables.lookups,
         )
 
     def query(self, query: Query, outer: Scope | None, defines: Cte | None = None) -> Relation:
@@ -48,7 +50,7 @@ class Binder:
         ]
         if len({cte.key for cte in ctes}) < len(ctes):
             raise Refusal(DUPLICATE_ALIAS, "a WITH query's name is specified more than once")
-        if recursive and not self._dialect.is_duckdb:
+        if recursive and self._dialect.is_postgres:
             scope.ctes.update({cte.key: cte for cte in ctes})
         for node, cte in zip(with_.expressions, ctes, strict=True):
             body = self.query(node.this.this, scope, cte if recursive else None)
@@ -77,6 +79,11 @@ class Binder:
         elif isinstance(body, Profile):
             self.query(body.this, scope)
             result = Relation([], complete=False)
+        elif self._dialect.is_trino:  # its VALUES names no column, and spreads a lone row over several
+            self.references.bind(body, inner)
+            width = len(body.expressions[0].expressions)
+            result = Relation([Output(None, self._type_of_values(body, at)) for at in range(width)])
+            result.complete = width > 1 or result.outputs[0].typed is not None
         else:
             self.references.bind(body, inner)
             first = 0 if self._dialect.is_duckdb else 1
@@ -87,6 +94,11 @@ class Binder:
         for clause in trailing:
             self.references.bind(clause, after)
         return result
+
+    def _type_of_values(self, values: exp.Expr, place: int) -> Typed | None:
+        cells = (cell for row in values.expressions for cell in row.expressions[place : place + 1])
+        typed = common([*map(self._prover.type_of, cells)])
+        return typed if typed and typed.kind is not Kind.OTHER else None
 
     def _compound(self, compound: Compound, scope: Scope, defines: Cte | None) -> Relation:
         terms = compound.expressions[::2]
@@ -114,9 +126,13 @@ class Binder:
         bind(select.args.get("group"), scope)
         scope.ungrouped = []
         result = self._projections(select, scope)
-        for clause in [*(select.args.get(key) for key in ("distinct", "having", "windows", "qualify")), *trailing]:
+        for key in ("distinct", "having", "windows", "qualify"):
+            bind(select.args.get(key), scope)
+        if self._dialect.is_trino:  # its ORDER BY prefers the select list's names, inside expressions too
+            scope.aliases = {output.name for output in result.outputs if output.name}
+        for clause in trailing:
             bind(clause, scope)
-        if select.args.get("group") and not self._dialect.is_duckdb:
+        if select.args.get("group") and self._dialect.is_postgres:
             widen_group_by(select, scope, result, self._literals)
         result.outputs = [replace(output, origin=None) for output in result.outputs]
         return result if _keeps_rows_apart(select, trailing) else relations.sealed(result)
@@ -198,7 +214,7 @@ class Binder:
     def _function(self, source: Source, scope: Scope) -> Relation:
         call = source.this.find(Call)
         function = self._dialect.key(call.name) if call else None
-        if not self._dialect.is_duckdb:
+        if self._dialect.is_postgres:
             _spread_unnest(source.this)
         self.references.bind(source.this, scope)
         source.meta["fallible"] = True

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from sqlglot.tokenizer_core import Token
 
 from proxy.errors import NOT_SUPPORTED, Refusal
+from proxy.settings import KNOWN_SETTINGS
 from proxy.sql.dialects import Dialect, lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.queries import QueryParser
@@ -115,6 +116,8 @@ Command: TypeAlias = (
 def parse_command(statement: Statement, literals: Sequence[str], dialect: Dialect) -> Command:
     parser = _CommandParser(statement, literals, dialect)
     verb, start = parser.word(), parser.token().start
+    if dialect.is_trino and (command := parser.trino_command()):
+        return command
     if verb in _UNSUPPORTED:
         raise Refusal(NOT_SUPPORTED, f"{verb} is not supported through Govern", hint=_HINTS.get(verb), offset=start)
     if verb not in _RULES:
@@ -138,6 +141,26 @@ class _CommandParser(QueryParser):
     def __init__(self, statement: Statement, literals: Sequence[str], dialect: Dialect) -> None:
         super().__init__(statement.tokens, Literals(literals), dialect, holes=True)
         self._statement = statement
+
+    def trino_command(self) -> Command | None:
+        if self.word() == "SET" and self.word(1) == "SESSION" and not self._at_known_setting(2):
+            raise self.unsupported("SET SESSION of Trino's properties", "They could undo what guards hidden rows.")
+        if (
+            refused := self.take("SET PATH", "EXECUTE IMMEDIATE", "RESET SESSION")
+            if self.word(2) != "AUTHORIZATION"
+            else None
+        ):
+            raise self.unsupported(refused)
+        if not self.take("USE"):
+            return None
+        schema = self.engine.key(self.name().name)
+        if not self.done:
+            raise self.unsupported("USE with a catalog", "Each catalog is a source: connect to it, and USE a schema.")
+        return Set("search_path", quote_name(schema), tag="USE")
+
+    def _at_known_setting(self, ahead: int) -> bool:
+        word = self.word(ahead)
+        return word in ("CHARACTERISTICS", "AUTHORIZATION", "ROLE", "TIME", "GOVERN") or lower(word) in KNOWN_SETTINGS
 
     def begin(self, verb: str) -> Command:
         self.expect("TRANSACTION") if verb == "START" else self.take("WORK", "TRANSACTION")

@@ -31,7 +31,7 @@ from proxy.writes import CopyFormat, Write
 HIDDEN = -1  # what follows comes from a policy or a view
 UNPLACED = -2  # what follows is the caller's
 
-NULL_TEXT = "CAST(NULL AS text)"  # to DuckDB, a bare NULL is an integer
+NULL_TEXT = "CAST(NULL AS varchar)"  # to DuckDB, a bare NULL is an integer
 
 # What Govern's own checks in a write make the engine say.
 OUTSIDE_FILTER, HIDDEN_CONFLICT = "govern: outside the filter", "govern: hidden conflict"

@@ -12,11 +12,12 @@ from proxy.sql.admit import admit_call, admit_field, admit_type
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.expressions import IDENTITY_WORDS
-from proxy.sql.grammar.nodes import Call, Query, TypeName, is_method, name, unwrapped
+from proxy.sql.grammar.expressions import IDENTITY_WORDS, column
+from proxy.sql.grammar.nodes import Call, Lambda, Query, TypeName, is_method, name, unwrapped
 from proxy.sql.scope import Output, Relation, Scope
 from proxy.sql.system import calls
 from proxy.sql.system.serving import Lookups
+from proxy.sql.trino.names import bind_column
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class References:
                 self._call(node, scope)
             elif isinstance(node, exp.Column):
                 self._column(node, scope)
+            elif isinstance(node, Lambda):
+                arguments = Relation([Output(self._key(each)) for each in node.expressions])
+                self.bind(node.this, Scope(scope, relations=[arguments], star=arguments))
             else:
                 self._other(node, scope)
                 pending += node.iter_expressions(reverse=True)
@@ -53,6 +57,8 @@ class References:
         else:
             found = next(scope.called(*self._qualifiers(star)), None)
             if not found:
+                if self.context.dialect.is_trino:  # the fields of a row
+                    self._trino_column(column([part.copy() for part in star.parts[:-1]]), scope)  # type: ignore[attr-defined]
                 return None
             owner, relation = found
             self._requalify(star, relation)
@@ -87,6 +93,9 @@ class References:
             if relation and relation.scan:
                 self._whole_row(column, relation, scope)
             return
+        if self.context.dialect.is_trino:
+            self._trino_column(column, scope)
+            return
         key, (alias, schema) = self._key(column.this), self._qualifiers(column)
         column.meta["typed"] = scope.type_of(key, alias, schema)
         candidates = list(scope.called(alias, schema))
@@ -103,6 +112,13 @@ class References:
             self._unqualified(column, scope)
         # With a qualifier left over, DuckDB may read it as a field of a struct.
         column.meta["certain"] = not column.args.get("db") and scope.is_certain(key, alias, schema)
+
+    def _trino_column(self, column: exp.Column, scope: Scope) -> None:
+        if meaning := bind_column(column, scope, self.context):
+            for output in meaning.outputs:
+                _use(output, column, meaning.owner)
+            if len(meaning.outputs) == 1 and not meaning.fields:
+                column.meta.update(output=meaning.outputs[0], local=meaning.owner is scope)
 
     def _unqualified(self, column: exp.Column, scope: Scope) -> None:
         key = self._key(column.this)
@@ -140,12 +156,7 @@ class References:
                 self.bind(stand_in, scope)
                 return
         arguments = call.expressions
-        if (
-            len(arguments) == 1
-            and not qualifier
-            and not call.args.get("builtin")
-            and not self.context.dialect.is_duckdb
-        ):
+        if len(arguments) == 1 and not qualifier and not call.args.get("builtin") and self.context.dialect.is_postgres:
             if self._is_row_field(arguments[0], function, scope) and function not in self.context.dialect.functions:
                 field = exp.Column(this=call.this, table=arguments[0].parts[0])  # `email(c)` means `c.email`
                 self._column(call.replace(field), scope)

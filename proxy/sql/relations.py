@@ -141,7 +141,9 @@ def _calls(node: exp.Expr, *functions: str) -> bool:
 def implicit_name(value: exp.Expr, dialect: Dialect) -> str | None:
     if isinstance(value, exp.Column):
         return dialect.key(value.name)
-    if dialect.is_duckdb:
+    if dialect.is_trino and isinstance(value, exp.Dot) and isinstance(value.expression, exp.Identifier):
+        return implicit_name(unwrapped(value.this), dialect) and dialect.key(value.expression.name)
+    if not dialect.is_postgres:
         return None
     if isinstance(value, Call) and not value.args.get("builtin"):
         return value.name

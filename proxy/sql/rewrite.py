@@ -15,14 +15,16 @@ from proxy.sql.guard import Blanks
 from proxy.sql.keys import key_literals
 from proxy.sql.plan import Plan
 from proxy.sql.rewriter import Rewriter
-from proxy.sql.statements import COPIED_TABLE, OUTLINED, Statement
+from proxy.sql.statements import COPIED_TABLE, OUTLINED, SHOWN, Statement
 from proxy.sql.tables import Reading
+from proxy.sql.trino.rewriter import rewriter_for
+from proxy.sql.trino.showing import shown
 from proxy.sql.writes.planning import plan_write
 
 
 def rewrite(statement: Statement, literals: Sequence[str], declared: Sequence[int], context: Context) -> Plan:
     """A refusal is a plan too, so that it is cached and audited like any other."""
-    rewriter = Rewriter(context, Literals(literals))
+    rewriter = rewriter_for(context, Literals(literals))
     tokens, refusal, template, writing = statement.tokens, None, "", None
     try:
         if statement.is_write:
@@ -47,7 +49,7 @@ def rewrite(statement: Statement, literals: Sequence[str], declared: Sequence[in
             reveals,
         ),
         names=None
-        if reads_catalog or tables.needs_all or (refusal and not context.catalog.is_lake)
+        if reads_catalog or tables.needs_all or (refusal and not (context.catalog.is_lake or context.dialect.is_trino))
         else frozenset(tables.names),
         consulted=rewriter.literals.consulted,
         decisions={table.name: access for table, access in tables.decisions.items()},
@@ -55,7 +57,7 @@ def rewrite(statement: Statement, literals: Sequence[str], declared: Sequence[in
         template=template,
         parameters=rewriter.parameters,
         fenced=rewriter.fenced,
-        self_checking=plain and not (reads_catalog or refusal or writing or context.dialect.is_duckdb),
+        self_checking=plain and context.dialect.is_postgres and not (reads_catalog or refusal or writing),
         fallible_policy=rewriter.fallible_policy,
         secret_names=frozenset(tables.secret_names),
         own_names=tables.own_names,
@@ -73,7 +75,7 @@ def _query(statement: Statement, declared: Sequence[int], rewriter: Rewriter) ->
         query = copied_table(statement.tokens, rewriter)
     else:
         parser = QueryParser(statement.tokens, rewriter.literals, rewriter.context.dialect, holes=True)
-        query = parser.query()
+        query = shown(parser, rewriter) if statement.role == SHOWN else parser.query()
         parser.finish()
     with rewriter.admitting(query, declared):
         rewriter.bind(query, Reading(rewriter.context.search_path))

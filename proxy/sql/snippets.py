@@ -12,7 +12,19 @@ from proxy.errors import SYNTAX_ERROR, Refusal, SqlError
 from proxy.sql import shape
 from proxy.sql.dialects import DIALECTS, Dialect
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Constant, Enclosed, Phrase, Query, Symbol, is_words, name, phrase
+from proxy.sql.grammar.nodes import (
+    Constant,
+    Enclosed,
+    Phrase,
+    Query,
+    Symbol,
+    TypedLiteral,
+    TypeName,
+    is_words,
+    name,
+    phrase,
+    words,
+)
 from proxy.sql.grammar.queries import QueryParser
 from proxy.sql.grammar.tokens import tokenize
 
@@ -92,21 +104,30 @@ def parse_expression(sql: str, dialect: Dialect) -> exp.Expr:
 
 def _fill(placeholder: exp.Placeholder, value: Value, dialect: Dialect) -> None:
     if not isinstance(value, tuple):
-        placeholder.replace(literal(value))
+        placeholder.replace(_attribute(value, dialect))
         return
-    items = [literal(item) for item in value]
+    items = [_attribute(item, dialect) for item in value]
     holder = placeholder.parent
     test = _membership_test(holder)
-    empty = phrase(Enclosed(brackets="[]")) if dialect.is_duckdb else literal("{}")
+    empty = literal("{}") if dialect.is_postgres else phrase("ARRAY", Enclosed(brackets="[]"))
     if holder is None or test is None:
         placeholder.replace(phrase("ARRAY", Enclosed(expressions=items, brackets="[]")) if items else empty)
     elif items or len(holder.expressions) > 1:
         at = placeholder.index or 0
         holder.set("expressions", [*holder.expressions[:at], *items, *holder.expressions[at + 1 :]])
+    elif dialect.is_trino:
+        holder.replace(exp.Subquery(this=parse_definition("SELECT NULL WHERE false", dialect)))
     else:  # SQL has no empty list to stand after IN
         comparison, quantifier = ("=", "ANY") if test.name == "IN" else ("<>", "ALL")
         test.replace(phrase(Symbol(this=comparison), quantifier))
         placeholder.replace(empty)
+
+
+def _attribute(value: Scalar, dialect: Dialect) -> exp.Expr:
+    if dialect.is_trino and isinstance(value, date):  # its TIMESTAMP takes a zone, and no T
+        kind = TypeName(this=words("TIMESTAMP" if isinstance(value, datetime) else "DATE"))
+        return TypedLiteral(to=kind, this=literal(str(value)))
+    return literal(value)
 
 
 def _membership_test(holder: exp.Expr | None) -> exp.Expr | None:

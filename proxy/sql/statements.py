@@ -21,12 +21,28 @@ _OTHER_WRITES = frozenset({"CREATE", "ALTER", "DROP", "COMMENT", "TRUNCATE", "CO
 _SHOW_TABLES = (
     "SELECT table_name AS name FROM information_schema.tables WHERE table_schema = current_schema() ORDER BY name"
 )
+_TRINO_LISTINGS = frozenset(
+    {
+        "CATALOGS",
+        "SCHEMAS",
+        "TABLES",
+        "COLUMNS",
+        "CREATE",
+        "STATS",
+        "SESSION",
+        "FUNCTIONS",
+        "GRANTS",
+        "ROLES",
+        "CURRENT",
+    }
+)
 _ARGUMENT = r"(\?|TRUE|FALSE|NULL)( :: (TEXT|VARCHAR|BOOL|BOOLEAN))?"
 _SET_CONFIG = re.compile(
     rf"SELECT SET_CONFIG \( (?:(?P<listed>NAME)|{_ARGUMENT})( , {_ARGUMENT}){{2}} \)( AS \S+)?"
     r"(?(listed) FROM PG_SETTINGS WHERE NAME = \?)"
 )
 COPIED_TABLE = "copied table"  # the role of a part that is only a table's name, with or without columns
+SHOWN = "shown"  # of Trino's SHOW or DESCRIBE
 OUTLINED = "outlined"  # of a query that is planned on empty stand-ins for its tables, and never run
 
 
@@ -62,11 +78,18 @@ def _statement(tokens: list[Token], dialect: Dialect) -> Statement:
     first = keyword(tokens[0])
     if dialect.is_duckdb and [*map(keyword, tokens[:3])] == ["SHOW", "TABLES"]:
         return Statement(tokenize(_SHOW_TABLES), is_query=True)
+    if dialect.is_trino and (first in ("DESCRIBE", "DESC") or (first == "SHOW" and _is_trino_listing(tokens))):
+        return Statement(tokens, is_query=True, role=SHOWN)
     if (first == "COPY" and "FROM" not in _outer_words(tokens)) or _is_set_config(tokens):
         return Statement(tokens, is_query=False)
     if first in _OTHER_WRITES or _changes_rows(tokens):
         return Statement(tokens, is_query=False, is_write=True)
     return Statement(tokens, first in _QUERY_WORDS or (dialect.is_duckdb and first in _DUCKDB_QUERY_WORDS))
+
+
+def _is_trino_listing(tokens: Sequence[Token]) -> bool:
+    """Any other SHOW is of a setting."""
+    return len(tokens) > 1 and keyword(tokens[1]) in _TRINO_LISTINGS
 
 
 def _is_set_config(tokens: Sequence[Token]) -> bool:

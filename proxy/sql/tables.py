@@ -23,6 +23,7 @@ from proxy.sql.shape import split
 from proxy.sql.snippets import parse_definition
 from proxy.sql.system.listing import Readable
 from proxy.sql.system.serving import Lookups, system_access
+from proxy.sql.trino.names import refuse_outside
 
 MAX_SCANS = 5000
 MAX_VIEW_DEPTH = 32
@@ -148,7 +149,7 @@ class Tables:
         )
         if view := self._lake_view(table):
             scan.view, scan.moment = view, source.this.args.get("when")
-        if source.args.get("sample") and not self.context.dialect.is_duckdb:
+        if source.args.get("sample") and self.context.dialect.is_postgres:
             if inner:
                 raise Refusal(NOT_SUPPORTED, "TABLESAMPLE can only be applied to tables")
             scan.sample = source.args["sample"].pop()  # PostgreSQL samples only real tables
@@ -193,6 +194,8 @@ class Tables:
 
     def permitted(self, node: exp.Table, reading: Reading) -> tuple[Table, TableAccess]:
         offset = node.this.meta.get("start")
+        if self.context.dialect.is_trino:
+            refuse_outside(node, self.context)
         for table in self.candidates(node, reading):
             ask = (
                 partial(system_access, self.context) if self.context.is_system(table) else self.context.clearance.access
@@ -239,9 +242,10 @@ def raw_table(table: Table, context: Context, *, only: bool) -> exp.Table:
 
 
 def raw_name(table: TableName, context: Context) -> exp.Table:
-    if not context.dialect.is_duckdb:
+    if context.dialect.is_postgres:
         return exp.Table(this=name(table.name), db=name(table.schema))
-    database, schema = ("temp", "main") if table.schema == TEMPORARY else (context.catalog.database, table.schema)
+    is_apart = table.schema == TEMPORARY and context.dialect.is_duckdb
+    database, schema = ("temp", "main") if is_apart else (context.catalog.database, table.schema)
     return exp.Table(this=name(table.name), db=name(schema), catalog=name(database))
 
 

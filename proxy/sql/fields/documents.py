@@ -14,6 +14,7 @@ from proxy.sql.shape import quote
 
 _EXACT_NUMBER = r"^-?[0-9]{1,24}(\.[0-9]{1,12})?$"
 _NUMBER = r"^-?[0-9]{1,40}(\.[0-9]{1,100})?([eE][-+]?0*[0-9]{1,2})?$"  # any double holds it
+_LAST_ZEROS = r"'\.0+$|(\.[0-9]*[1-9])0+$'"
 _DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
 # What follows the year in 1 January, by what follows the date.
@@ -32,7 +33,7 @@ class Documents:
         """As text. A text column's value counts as JSON only if it is an object or an array."""
         document = self.sql.document(raw, column)
         if column.kind is Kind.TEXT:
-            start = self.sql.call("left", self.sql.call("ltrim", raw, r"E' \t\n\r'"), "1")
+            start = self.sql.call("substr", self.sql.call("ltrim", raw, self.sql.white_space), "1", "1")
             document = f"CASE WHEN {self.sql.folded(start)} IN ('{{', '[') THEN {document} END"
         return self._value(document, "''", 0)
 
@@ -70,7 +71,7 @@ class Documents:
         if mask.kind is MaskKind.YEAR:
             return self._year(value)
         string = self.sql.decoded(value)
-        masked = self.plain(mask, string, Column("", f"{self.sql.schema}text", Kind.TEXT))
+        masked = self.plain(mask, string, Column("", self._text_type, Kind.TEXT))
         return f"CASE WHEN {self._starts(value, chr(34))} THEN {self.sql.encoded(masked)} END"
 
     def _bucket(self, mask: Mask, value: str) -> str:
@@ -78,16 +79,20 @@ class Documents:
         for pattern, number in ((_EXACT_NUMBER, self.sql.decimal), (_NUMBER, self.sql.double)):
             fits = self.sql.matches(value, pattern)
             rounded = self.plain(mask, f"CAST(CASE WHEN {fits} THEN {value} END AS {number.type})", number)
-            branches.append(f"WHEN {fits} THEN CAST({rounded} AS {self.sql.schema}text)")
-        return self.sql.call("regexp_replace", f"CASE {' '.join(branches)} END", r"'\.0+$|(\.[0-9]*[1-9])0+$'", r"'\1'")
+            branches.append(f"WHEN {fits} THEN CAST({rounded} AS {self._text_type})")
+        return self.sql.call("regexp_replace", f"CASE {' '.join(branches)} END", _LAST_ZEROS, self.sql.first_group)
 
     def _year(self, value: str) -> str:
-        year = self.sql.call("left", value, "5")  # with the opening quote
+        year = self.sql.call("substr", value, "1", "5")  # with the opening quote
         branches = [
             "WHEN {} THEN {} || '{}\"'".format(self.sql.matches(value, f'^"{_DATE}{time}"$'), year, new_year)
             for time, new_year in _NEW_YEARS.items()
         ]
         return f"CASE {' '.join(branches)} END"
+
+    @property
+    def _text_type(self) -> str:
+        return self.sql.schema + self.sql.text_type
 
     def _starts(self, text: str, start: str) -> str:
         return self.sql.call("starts_with", text, quote(start))

@@ -28,6 +28,9 @@ class Spelling(ABC):
     schema: str  # of the built-in functions and types, so that none of the database's own can stand in for them
     decimal: Column  # holds 24 digits before the point and 12 after it
     double: Column
+    text_type = "text"
+    white_space = r"E' \t\n\r'"
+    first_group = r"'\1'"  # in what replaces a match
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._letters = sorted({letter for path in paths for letter in path})
@@ -38,6 +41,10 @@ class Spelling(ABC):
 
     def call(self, function: str, *arguments: str) -> str:
         return f"{self.schema}{function}({', '.join(arguments)})"
+
+    def stored(self, document: str, column: Column) -> str:
+        """What to cast to the column's type."""
+        return document
 
     @abstractmethod
     def matches(self, text: str, pattern: str) -> str: ...

@@ -11,21 +11,25 @@ from proxy.sql.dialects import Dialect
 from proxy.sql.fields.documents import Documents, is_among
 from proxy.sql.fields.duckdb import DuckDBSpelling
 from proxy.sql.fields.paths import Paths, beginnings, beneath, ends, fits, has_text_keys, holds_json, mask_at, paths_of
+from proxy.sql.fields.patterns import PatternSpelling
 from proxy.sql.fields.postgres import PostgresSpelling
 from proxy.sql.fields.spelling import Member, Spelling
+from proxy.sql.fields.trino import TrinoSpelling
 from proxy.sql.masks import mask_sql
 from proxy.sql.shape import quote
+from proxy.sql.trino.masks import widened
+
+_SPELLINGS: dict[str, type[Spelling]] = {"postgres": PostgresSpelling, "duckdb": DuckDBSpelling, "trino": TrinoSpelling}
 
 
 def fields_sql(
     mask: Mask, raw: str, column: Column, dialect: Dialect, snippet_sql: Callable[[Snippet, str], str]
 ) -> str:
     """`raw` is the column's SQL. `snippet_sql` gives an SQL mask, with the SQL of a field in place of `:column`."""
-    paths = paths_of(mask)
+    paths, column = paths_of(mask), widened(column) if dialect.is_trino else column
     if not all(list(ends(column, path)) for path in paths):  # the field may live on under another name
         return "NULL"
-    spelling = DuckDBSpelling(paths) if dialect.is_duckdb else PostgresSpelling(paths)
-    return _Values(spelling, dialect, snippet_sql).inside(raw, column, paths) or "NULL"
+    return _Values(_SPELLINGS[dialect.name](paths), dialect, snippet_sql).inside(raw, column, paths) or "NULL"
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ class _Values:
         if column.constrained:
             return None
         if holds_json(column):
-            return self._typed(Documents(self.sql, self._plain, paths).masked(raw, column), column)
+            document = Documents(self.sql, self._plain, paths).masked(raw, column)
+            return self._typed(self.sql.stored(document, column), column)
         if column.nesting is Nesting.STRUCT:
             masked = [each for each in column.parts if mask_at(paths, each.name) or beneath(paths, each.name)]
             fields = {each.name: self._named(self.sql.field(raw, each.name), each, each.name, paths) for each in masked}
@@ -48,7 +53,7 @@ class _Values:
         if column.nesting is Nesting.LIST and not column.parts[0].constrained:
             elements = self.sql.each_element(raw, column, lambda it: self.inside(it, column.parts[0], paths) or "NULL")
             return self._typed(elements, column)
-        if has_text_keys(column) and isinstance(self.sql, DuckDBSpelling):
+        if has_text_keys(column) and isinstance(self.sql, PatternSpelling):
             return self._typed(self._map(self.sql, raw, column.parts[1], paths), column)
         return None
 
@@ -58,7 +63,7 @@ class _Values:
         below = beneath(paths, name)
         return self.inside(raw, column, below) if all(list(ends(column, path)) for path in below) else None
 
-    def _map(self, sql: DuckDBSpelling, raw: str, value: Column, paths: Paths) -> str:
+    def _map(self, sql: PatternSpelling, raw: str, value: Column, paths: Paths) -> str:
         def replaced(entry: Member) -> str:
             keys = dict.fromkeys(key for path in paths for key in (*beginnings(path), path))
             branches = [

@@ -6,6 +6,7 @@ from abc import ABC
 
 from sqlglot import exp
 
+from proxy.sql.grammar import trino
 from proxy.sql.grammar.expressions import ExpressionRules
 from proxy.sql.grammar.nodes import Call, Enclosed, Sorting, phrase, words
 
@@ -13,6 +14,12 @@ _JSON_WORDS = (
     *("VALUE", ":", "FORMAT JSON", "NULL ON NULL", "ABSENT ON NULL", "WITH UNIQUE KEYS", "WITHOUT UNIQUE KEYS"),
     *("RETURNING", "ON EMPTY", "ON ERROR", "ERROR", "DEFAULT", "EMPTY ARRAY", "EMPTY OBJECT", "KEEP QUOTES"),
     *("OMIT QUOTES", "WITH WRAPPER", "WITH ARRAY WRAPPER", "WITH CONDITIONAL WRAPPER", "WITHOUT WRAPPER", "PASSING"),
+)
+_TRINO_JSON_WORDS = (
+    *_JSON_WORDS,
+    *("KEY", "ENCODING UTF8", "ENCODING UTF16", "ENCODING UTF32", "ON SCALAR STRING", "UNKNOWN ON ERROR"),
+    *("WITH UNCONDITIONAL WRAPPER", "WITH UNCONDITIONAL ARRAY WRAPPER", "WITH CONDITIONAL ARRAY WRAPPER"),
+    *("WITHOUT ARRAY WRAPPER", "WITH UNIQUE", "WITHOUT UNIQUE"),
 )
 _JSON_SYNTAX = ("JSON", "JSON_ARRAY", "JSON_ARRAYAGG", "JSON_EXISTS", "JSON_OBJECT", "JSON_OBJECTAGG", "JSON_QUERY")
 # Calls that are part of the grammar, with the keywords that may stand among their arguments.
@@ -28,6 +35,10 @@ _SYNTAX = {
     "postgres": _SHARED_SYNTAX
     | {"NORMALIZE": ("NFC", "NFD", "NFKC", "NFKD"), "XMLCONCAT": (), "XMLPARSE": ("DOCUMENT", "CONTENT")}
     | dict.fromkeys((*_JSON_SYNTAX, "JSON_SCALAR", "JSON_SERIALIZE", "JSON_VALUE"), _JSON_WORDS),
+    "trino": {function: keywords for function, keywords in _SHARED_SYNTAX.items() if function != "OVERLAY"}
+    | {"IF": (), "TRY": (), "UNNEST": (), "NORMALIZE": ("NFC", "NFD", "NFKC", "NFKD")}
+    | {"LISTAGG": ("ON OVERFLOW ERROR", "ON OVERFLOW TRUNCATE", "WITH COUNT", "WITHOUT COUNT")}
+    | dict.fromkeys(("JSON_ARRAY", "JSON_EXISTS", "JSON_OBJECT", "JSON_QUERY", "JSON_VALUE"), _TRINO_JSON_WORDS),
 }
 _UNRESERVED_KEYWORDS = frozenset({"VALUE", "ERROR", "PASSING"})
 _FRAME_UNITS = ("ROWS", "RANGE", "GROUPS")
@@ -50,7 +61,9 @@ class CallRules(ExpressionRules, ABC):
         if self.word() == "FILTER" and self.word(1) == "(":
             self._advance()
             suffix.append(phrase("FILTER", self.parenthesized(lambda: phrase(self.take("WHERE"), self.expr()))))
-        over = self.take("OVER") and phrase("OVER", self.window() if self.word() == "(" else self.name())
+        if self.engine.is_trino and (treatment := self.take(*_NULL_TREATMENTS)):
+            suffix.append(phrase(treatment))
+        over = self.take("OVER") and phrase("OVER", self.window() if self.word() == "(" else self.window_name())
         builtin = keywords is not None
         # Quoted, these would be looked up as ordinary functions; DuckDB has more such words than are listed here.
         as_word = builtin or (self.engine.is_duckdb and not function.quoted and function.name.isascii())
@@ -64,13 +77,18 @@ class CallRules(ExpressionRules, ABC):
 
     def window(self) -> exp.Expr:
         self.expect("(")
-        base = self.name() if self.at_name(unless=("PARTITION", *_FRAME_UNITS)) else None
+        base = self.window_name() if self.at_name(unless=("PARTITION", *_FRAME_UNITS)) else None
         partition = self.take("PARTITION BY") and phrase("PARTITION BY", bare_list(self.listed(self.expr)))
         specification = phrase(base, partition, self.order(), self._frame())
         self.expect(")")
         return exp.Tuple(expressions=[specification])
 
+    def window_name(self) -> exp.Identifier:
+        return self.canonical(self.name())
+
     def _argument(self, keywords: tuple[str, ...]) -> exp.Expr:
+        if self.engine.is_trino and (function := trino.lambda_expression(self, self.expr)):
+            return function
         parts: list[exp.Expr | str | None] = [self.take("DISTINCT", "ALL", "VARIADIC")]
         if self.at_label() and self.word(1) in ("=>", ":="):
             parts += [self.label(), self.expect("=>", ":=")]
@@ -89,11 +107,12 @@ class CallRules(ExpressionRules, ABC):
         after_operand = False
         while self.word() not in (",", ")", "ORDER"):
             could_be_column = self.word() in _UNRESERVED_KEYWORDS and not parts
+            could_be_column |= self.word() == "KEY" and (bool(parts) or self.word(1) in (",", ")", ":", "VALUE"))
             if not could_be_column and (found := self.take(*keywords)):
                 parts += [words(found), self.type_name()] if found == "RETURNING" else [words(found)]
                 after_operand = False
             elif "PASSING" in keywords and self.take("AS"):
-                parts += [words("AS"), self.label()]
+                parts += [words("AS"), self.canonical(self.label())]
             elif after_operand and self.word(1) != "ON":
                 self.fail()
             else:

@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from proxy.errors import UNDEFINED_PARAMETER, Refusal
+from proxy.sql.grammar import trino
 from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Query, Symbol, TypedLiteral, phrase, words
 from proxy.sql.grammar.types import TypeRules, is_interval
 from proxy.sql.shape import LiteralKind
@@ -79,7 +81,7 @@ class ExpressionRules(TypeRules, ABC):
 
     def at_query(self, ahead: int = 0) -> bool:
         if self.word(ahead) == "VALUES":
-            return self.word(ahead + 1) == "("
+            return self.engine.is_trino or self.word(ahead + 1) == "("
         return self.word(ahead) in (_DUCKDB_QUERY_STARTS if self.engine.is_duckdb else _QUERY_STARTS)
 
     def at_subquery(self) -> bool:
@@ -116,9 +118,10 @@ class ExpressionRules(TypeRules, ABC):
     def _operator(self) -> exp.Expr | None:
         token = self._curr
         if token.token_type == TokenType.OPERATOR and token.text != "=>":
+            written = (trino.symbols(token.text) or self.fail()) if self.engine.is_trino else token.text
             self._advance()
-            return self.placed(Symbol(this=token.text), token)
-        if self.take("OPERATOR ("):
+            return self.placed(Symbol(this=written), token)
+        if not self.engine.is_trino and self.take("OPERATOR ("):
             # Any other schema is dropped: the engine's session searches only those whose operators are safe.
             schema = "pg_catalog." if self.at_label() and self.label().name == "pg_catalog" else ""
             self.take(".")
@@ -177,6 +180,8 @@ class ExpressionRules(TypeRules, ABC):
         if self.at_literal():
             return self.constant()
         if self._match(TokenType.PARAMETER):
+            if self.engine.is_trino and not int(token.text):  # it stands for the hash key
+                raise Refusal(UNDEFINED_PARAMETER, "there is no parameter $0", offset=token.start)
             return self.placed(exp.Parameter(this=token.text), token)
         if word == "(":
             return self.subquery() if self.at_subquery() else self.parenthesized(self.expr)
@@ -188,6 +193,8 @@ class ExpressionRules(TypeRules, ABC):
             return self._star(exp.Star())
         if special := self._keyword_form(word) or (self.engine.is_duckdb and self._duckdb_form(word)):
             return special
+        if self.engine.is_trino and (interval := trino.signed_interval(self)):
+            return interval
         if self.at_typed_literal():
             to = self.simple_type()
             return TypedLiteral(to=to, this=self.constant(), suffix=is_interval(to) and self.interval_fields())
@@ -206,14 +213,17 @@ class ExpressionRules(TypeRules, ABC):
         if word in ("EXISTS", "ARRAY", "ANY", "SOME", "ALL") and self.word(1) == "(":
             self._advance()
             return phrase(word, self.subquery() if self.at_subquery() else self.parenthesized(self.expr))
-        if self.take("ARRAY"):
+        if self.word(1) == "[" and self.take("ARRAY"):
             return phrase("ARRAY", self._list())
         if self.engine.is_duckdb:  # there these are plain names, which may be columns
             return None
         if self.take(*_CLOCK):
             return phrase(word, self.parenthesized(self.constant) if self.word() == "(" else None)
-        if word in IDENTITY_WORDS and self.word(1) != "(":
-            return Call(this=self.label())
+        if word in IDENTITY_WORDS and word in self.engine.reserved | self.engine.callable_words:
+            if self.word(1) != "(" or (self.engine.is_trino and self.word(2) == ")"):
+                call = Call(this=self.label())
+                self.take("( )")
+                return call
         return None
 
     def _duckdb_form(self, word: str) -> exp.Expr | None:
@@ -238,7 +248,7 @@ class ExpressionRules(TypeRules, ABC):
 
     def _list(self) -> Enclosed:
         def item() -> exp.Expr:
-            if self.word() == "[" and not self.engine.is_duckdb:
+            if self.word() == "[" and self.engine.is_postgres:
                 return self._list()
             this = self.expr()
             if not (self.engine.is_duckdb and self.take("FOR")):

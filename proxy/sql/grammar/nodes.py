@@ -47,6 +47,12 @@ class Call(exp.Expression):
     arg_types = _arguments("this", "qualifier", "expressions", "suffix", "builtin", "over")
 
 
+class Lambda(exp.Expression):
+    """Trino's. Its `expressions` are the names of its arguments."""
+
+    arg_types = _arguments("expressions", "this")
+
+
 class TypeName(exp.Expression):
     """`this` is a keyword phrase, or a name that is looked up; `suffix` holds modifiers and array bounds."""
 

@@ -33,6 +33,8 @@ class QueryParser(SourceRules):
     def _with(self) -> exp.With | None:
         if not self.take("WITH"):
             return None
+        if self.engine.is_trino and self.word() in ("FUNCTION", "SESSION") and self.word(1) not in ("AS", "("):
+            raise self.unsupported(f"WITH {self.word()}")
         recursive = self.word(1) not in ("AS", "(") and self.take("RECURSIVE")
         return exp.With(recursive=bool(recursive), expressions=self.listed(self._cte))
 
@@ -86,7 +88,7 @@ class QueryParser(SourceRules):
                 select.set("distinct", exp.Distinct(on=self.take("ON") and self.parenthesized(self.expr)))
             else:
                 self.take("ALL")
-            empty = self.done or self.word() in _AFTER_SELECT_LIST
+            empty = not self.engine.is_trino and (self.done or self.word() in _AFTER_SELECT_LIST)
             select.set("expressions", [] if empty else self.listed(self._projection))
         if self.word() == "INTO":
             raise self.unsupported("SELECT INTO", "Use CREATE TABLE AS.")
@@ -106,7 +108,13 @@ class QueryParser(SourceRules):
             alias, _ = self.label_or_string(), self.expect(":")
             return exp.Alias(this=self.expr(), alias=alias)
         this = self.expr()
-        bare = self.at_name() if duckdb else self.at_label() and self.word() not in _LABELS_THAT_NEED_AS
+        if self.engine.is_trino and self.take("AS ("):  # the names of what a star stands for
+            self._retreat(self._index - 1)
+            return exp.Alias(this=this, alias=self.parenthesized(self.name))
+        if self.engine.is_postgres:
+            bare = self.at_label() and self.word() not in _LABELS_THAT_NEED_AS
+        else:
+            bare = self.at_name(unless=self.engine.clause_words)
         return exp.Alias(this=this, alias=self.label_or_string()) if self.take("AS") or bare else this
 
     def _from(self) -> exp.From | None:
@@ -130,7 +138,7 @@ class QueryParser(SourceRules):
         return self.expr()
 
     def _named_window(self) -> exp.Expr:
-        return phrase(self.name(), self.expect("AS"), self.window())
+        return phrase(self.window_name(), self.expect("AS"), self.window())
 
     def _limit(self) -> exp.Expr | None:
         parts: list[exp.Expr | str | None] = []

@@ -25,6 +25,8 @@ class SourceRules(CallRules, ABC):
         self._moment(result.this)
         result.set("alias", alias or self.table_alias())
         self._moment(result.this)
+        if self.engine.is_trino and self.word() == "MATCH_RECOGNIZE":
+            raise self.unsupported("MATCH_RECOGNIZE", "Use window functions.")
         if self.take("TABLESAMPLE"):
             result.set("sample", phrase("TABLESAMPLE", self.sample()))
         while self.engine.is_duckdb and self.word() in ("PIVOT", "UNPIVOT"):
@@ -35,18 +37,18 @@ class SourceRules(CallRules, ABC):
         if self.at_string():
             message = "files cannot be read through Govern"
             raise Refusal(INSUFFICIENT_PRIVILEGE, message, hint="Name a table instead.", offset=self._curr.start)
-        only = not self.engine.is_duckdb and self.take("ONLY")
+        only = self.engine.is_postgres and self.take("ONLY")
         wrapped = only and self.take("(")
         names = self._names()
         if wrapped:
             self.expect(")")
-        elif not only and not self.engine.is_duckdb:
+        elif not only and self.engine.is_postgres:
             self.take("*")
         return exp.Table(only=bool(only), **dict(zip(("this", "db", "catalog"), reversed(names), strict=False)))
 
     def table_alias(self) -> exp.TableAlias | None:
         explicit = self.take("AS")
-        if not explicit and not self.at_name():
+        if not explicit and not self.at_name(unless=self.engine.clause_words):
             return None
         name = None if self.word() == "(" else self.label_or_string()
         columns = self.enclosed(self._column_alias) if self.word() == "(" else []
@@ -54,6 +56,9 @@ class SourceRules(CallRules, ABC):
 
     def values(self) -> exp.Values:
         self.expect("VALUES")
+        if self.engine.is_trino:  # a row of one column needs no parentheses
+            rows = [it if isinstance(it, exp.Tuple) else exp.Tuple(expressions=[it]) for it in self.listed(self.expr)]
+            return exp.Values(expressions=rows)
         rows = [self.parenthesized(self.expr)]
         while self.word() == "," and self.word(1) == "(":
             self._advance()
@@ -96,6 +101,8 @@ class SourceRules(CallRules, ABC):
     def _moment(self, relation: exp.Expr) -> None:
         """Time travel, which is taken on either side of the alias."""
         start = self._curr
+        if self.engine.is_trino and self.word() == "FOR" and self.word(1) in ("VERSION", "TIMESTAMP"):
+            raise self.unsupported("Time travel on Trino", "An old version may hold what today's tags do not cover.")
         may_travel = self.engine.is_duckdb and isinstance(relation, exp.Table) and not relation.args.get("when")
         if may_travel and self.take("AT ("):
             unit = self.expect("VERSION", "TIMESTAMP")
@@ -148,6 +155,8 @@ class SourceRules(CallRules, ABC):
             return group
         if self.engine.is_duckdb and self.word() == "VALUES" and self.word(1) == "(":
             return exp.Subquery(this=Query(this=self.values()))
+        if self.engine.is_trino and self.word() in ("TABLE", "JSON_TABLE") and self.word(1) == "(":
+            raise self.unsupported("A table function", "Use UNNEST, as in UNNEST(sequence(1, 10)).")
         if self.take("ROWS FROM"):
             return self._counted(phrase("ROWS FROM", self.parenthesized(self._defined_call)))
         if self._at_call():

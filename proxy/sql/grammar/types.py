@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sqlglot import exp
 
+from proxy.sql.grammar import trino
 from proxy.sql.grammar.cursor import Cursor
 from proxy.sql.grammar.nodes import Enclosed, TypeName, phrase, words
 
@@ -23,6 +24,8 @@ _DUCKDB_PLURALS = (*(f"{unit}S" for unit in _DUCKDB_UNITS), "CENTURIES", "MILLEN
 
 class TypeRules(Cursor):
     def type_name(self) -> TypeName:
+        if self.engine.is_trino:
+            return trino.type_name(self)
         with self.nested():
             result = self.simple_type()
         if is_interval(result) and (fields := self.interval_fields()):
@@ -34,6 +37,8 @@ class TypeRules(Cursor):
         return result
 
     def simple_type(self) -> TypeName:
+        if self.engine.is_trino:
+            return trino.simple_type(self)
         if self.engine.is_duckdb and self.word() in _NESTED_TYPES and self.word(1) == "(":
             kind = self.expect(*_NESTED_TYPES)
             member = self.type_name if kind in ("MAP", "TUPLE") else self.member
@@ -47,7 +52,7 @@ class TypeRules(Cursor):
             while self.word() == "." and len(names) < 3 and self.word(2) != "(":
                 self._advance()
                 names.append(self.label())
-            if self.word() == "." and not self.engine.is_duckdb:  # in DuckDB, a method call follows
+            if self.word() == "." and self.engine.is_postgres:  # in DuckDB, a method call follows
                 self._advance()
                 names.append(self.label())
             result = TypeName(this=names[-1], qualifier=names[:-1])

@@ -43,6 +43,7 @@ _LAYOUTS: dict[type[exp.Expr], str] = {
     exp.Tuple: "(`{expressions:, }`)",
     nodes.Phrase: "{expressions: }",
     nodes.Call: "{qualifier:.}.`{this}`(`{expressions:, }`)` {suffix: }` {over}`{builtin:}",
+    nodes.Lambda: "(`{expressions:, }`) -> `{this}",
     nodes.TypeName: "{qualifier:.}.`{this}` {suffix: }",
     nodes.TypedLiteral: "{to}` {this}` {suffix}",
     exp.Cast: "{safe:TRY_}`CAST({this}` AS {to})",

@@ -78,6 +78,8 @@ def relation_name(written: str) -> TableName:
 
 @cache
 def library(dialect: str) -> Library:
+    if dialect == "trino":  # it has no `pg_catalog` to build on
+        return Library({}, {}, {}, {}, {})
     files = [tomllib.loads(text_of(f"{file}.toml")) for file in ("common", dialect)]
 
     def section(title: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from proxy.catalog import Catalog, Column, Kind, Table, TableName
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.writer import quote_name
 from proxy.sql.system.library import Rule, library, relation_name, text_of
+from proxy.sql.trino import listing
 
 _TEXTS = Column("", "text[]", Kind.OTHER)
 # A value of these types prints the name of whatever its number stands for, or holds a parsed expression.
@@ -37,6 +38,8 @@ _DUCKDB_TYPES = {
 def served_tables(catalog: Catalog, dialect: Dialect) -> Mapping[TableName, Table]:
     if dialect.is_duckdb:
         return _duckdb_tables()
+    if dialect.is_trino:
+        return listing.TABLES
     tables = filter(None, map(catalog.system_tables.get, library(dialect.name).relations))
     return {table.name: Table(table.name, tuple(map(_harmless, table.columns)), id=table.id) for table in tables}
 

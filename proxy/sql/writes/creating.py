@@ -61,7 +61,7 @@ class Creation:
 
     def _empty_table(self) -> tuple[str, Writing]:
         elements, key = self._create.elements, self._context.dialect.key
-        names = [element.added.name for element in elements if element.added]
+        names = self._stored([element.added.name for element in elements if element.added])
         for element in elements:
             admit_element(element, self._name, set(map(key, names)), None, self._rewriter)
         defaults = {element.given.name: frozenset({GIVEN}) for element in elements if element.given}
@@ -79,7 +79,7 @@ class Creation:
         listed = [each.name for each in create.names]
 
         def fill(names: Sequence[str]) -> tuple[Change, ...]:
-            names = [*listed, *names[len(listed) :]]
+            names = self._stored([*listed, *names[len(listed) :]])
             traces = shape.renamed([*map(context.dialect.key, listed)]).spread([*map(context.dialect.key, names)])
             values, table = dict(zip(names, traces, strict=True)), self._table(names)
 
@@ -145,6 +145,9 @@ class Creation:
             table = exp.Table(this=table.this)
         manner = "OR REPLACE" if self._existing else None, "TEMPORARY" if is_temporary else create.lifetime
         return phrase("CREATE", *manner, create.kind, table, columns, create.on_commit)
+
+    def _stored(self, names: list[str]) -> list[str]:
+        return [each.lower() for each in names] if self._context.dialect.is_trino else names
 
     def _names(self) -> exp.Expr | None:
         return exp.Tuple(expressions=self._create.names) if self._create.names else None

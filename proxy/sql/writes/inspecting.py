@@ -31,6 +31,7 @@ from proxy.sql.snippets import ROW, raw_column
 from proxy.sql.tables import raw_name, raw_table
 from proxy.sql.writes.confining import IS_OWN_ROW, MERGE_RETURNS_SINCE
 from proxy.sql.writes.permits import Target
+from proxy.sql.writes.trino import staged_source
 from proxy.writes import STAGED
 
 _MADE = "govern_made"
@@ -44,6 +45,8 @@ def inspect_rows(
     cells = write(bare_list(texts(screen, table, ROW, context)))
     rows = f"FROM {_aliased(raw_table(table, context, only=False))}"
     given = tuple(_given(screen, node, target))
+    if context.dialect.is_trino:
+        return Inspection(screen, given, afterwards=f"SELECT DISTINCT {cells} FROM {staged_source(context)}")
     if context.dialect.is_duckdb and updates and _is_parent(table, context):
         # With RETURNING, DuckDB updates a row by deleting and inserting it, which a foreign key forbids.
         digest = f"hash({write(bare_list([*map(raw_column, ['rowid', *screen.columns, *written])]))})"
@@ -74,7 +77,7 @@ def texts(screen: Screen, table: Table, alias: str | None, context: Context) -> 
     kinds, found = {column.name: column.kind for column in table.columns}, list[exp.Expr]()
     for column in screen.columns:
         sql = write(exp.Column(this=name(column), table=name(alias) if alias else None))
-        if context.dialect.is_duckdb:
+        if not context.dialect.is_postgres:
             found.append(Verbatim(this=f"CAST({sql} AS VARCHAR)"))
         elif kinds[column] is Kind.DATE:
             found.append(Verbatim(this=f"pg_catalog.to_char({sql}, 'YYYY-MM-DD')"))

@@ -21,6 +21,11 @@ _ENGINE_SCHEMAS = ("information_schema", "temp", "system")
 
 def new_name(node: exp.Table, context: Context, *, is_temporary: bool) -> TableName:
     """Spelled as the catalog will spell it."""
+    made = _new_name(node, context, is_temporary)
+    return TableName(made.schema.lower(), made.name.lower()) if context.dialect.is_trino else made
+
+
+def _new_name(node: exp.Table, context: Context, is_temporary: bool) -> TableName:
     if names_temporary(node, context) or (is_temporary and not node.db):
         return TableName(TEMPORARY, node.name)
     if is_temporary:
@@ -55,6 +60,8 @@ def require_name(table: Table, node: exp.Expr, context: Context) -> None:
         raise denial(f"permission denied: no grant allows you to create {name}", node)
     refuse_read_only(context, node)
     refuse_own_name(name.name, node)
+    if context.dialect.is_trino and "$" in name.name:
+        raise Refusal(NOT_SUPPORTED, "on Trino a name with $ is that of a table's metadata", offset=place(node))
     if name.schema != TEMPORARY:
         _refuse_mapping_table(table, node, context)
     path = context.catalog.search_path

@@ -31,23 +31,31 @@ from proxy.sql.writes.inspecting import staged_rows
 from proxy.sql.writes.names import dropped_with, find_schema, is_engines_own, refuse_own_name, require_ownership
 from proxy.sql.writes.permits import Permits, Target, denial, place, refuse_read_only
 from proxy.sql.writes.rows import RowWrite
+from proxy.sql.writes.trino import admit_definition, admit_row_write, refuse_on_trino
 from proxy.writes import STAGED, Write
 
 
 def plan_write(tokens: Sequence[Token], declared: Sequence[int], rewriter: Rewriter) -> tuple[str, Writing]:
     verb, arguments = keyword(tokens[0]), (tokens, rewriter.literals, rewriter.context.dialect)
+    is_trino = rewriter.context.dialect.is_trino
     if verb == "COPY":
+        if is_trino:
+            raise refuse_on_trino("COPY FROM")
         return _copy(CopyParser(*arguments, holes=True), rewriter)
     if verb in (*ROW_VERBS, "WITH"):
         parser = WriteParser(*arguments, holes=True)
         query = parser.write()
         parser.finish()
+        if is_trino:
+            admit_row_write(query.this)
         return RowWrite(query, rewriter).plan(declared)
     definitions = DefinitionParser(*arguments, holes=True)
     definition = definitions.definition()
     definitions.finish()
     is_lake = rewriter.context.catalog.is_lake
-    rewriter.tables.needs_all = not is_lake
+    rewriter.tables.needs_all = isinstance(definition, Schema) if is_trino else not is_lake
+    if is_trino:
+        admit_definition(verb, definition, rewriter.context)
     if is_lake and not isinstance(definition, Create | Truncate):
         raise refuse_on_lake(verb)
     match definition:
@@ -135,7 +143,7 @@ def _schema(schema: Schema, rewriter: Rewriter) -> tuple[str, Writing]:
         return _planned(None, verb)
     if node.name in context.catalog.searched or (context.dialect.is_duckdb and context.is_database(node.name)):
         raise denial(f"a schema named {node.name} changes what the database's own names mean", node)
-    database = name(context.catalog.database) if context.dialect.is_duckdb else None
+    database = None if context.dialect.is_postgres else name(context.catalog.database)
     optional = schema.is_optional and ("IF NOT EXISTS" if schema.verb == "CREATE" else "IF EXISTS")
     return _planned(phrase(verb, optional or None, exp.Table(this=name(node.name), db=database)), verb)
 

@@ -31,6 +31,7 @@ from proxy.sql.reads import stand_in
 from proxy.sql.rewriter import Rewriter
 from proxy.sql.snippets import ROW, raw_column
 from proxy.sql.tables import raw_table
+from proxy.sql.writes import trino
 from proxy.sql.writes.actions import Actions
 from proxy.sql.writes.binding import WriteBinder
 from proxy.sql.writes.confining import MERGE_RETURNS_SINCE, Confinement
@@ -75,7 +76,10 @@ class RowWrite:
         screened = self._screened(inspection, binder)
         shows_rows, watch, ends_in_check = bool(self._returning), "", False
         self._into.set("this", raw_table(target.table, self._context, only=binder.scan.only))
-        if self._is_restricted:
+        is_trino = self._context.dialect.is_trino
+        if is_trino:
+            watch = trino.watch(guards.filters(binder.scan), self._context) if is_checked else ""
+        elif self._is_restricted:
             confinement = Confinement(rewriter, guards, binder.scan)
             watch, ends_in_check = self._confine(confinement, binder, is_checked, screened)
         else:
@@ -83,7 +87,7 @@ class RowWrite:
         rewriter.substitute(query, guards)
         rewriter.tables.secret_names |= {f'"{each}"' for each in target.denied | self._permits.neighbours(target.table)}
         verb, own_columns = node.key.upper(), ends_in_check + len(screened)
-        return write(query, marks=True), Writing(
+        return write(trino.insertion(query, target) if is_trino else query, marks=True), Writing(
             Write(verb, target.table.name, returns_rows=shows_rows or bool(own_columns)),
             tag="INSERT 0 {}" if verb == "INSERT" else f"{verb} {{}}",
             changes=changes,

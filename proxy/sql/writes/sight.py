@@ -20,7 +20,7 @@ from proxy.sql.references import References
 from proxy.sql.scope import Output, Relation, Scope
 from proxy.sql.writes.permits import Target, place
 
-OWN_NAME = re.compile(r"govern_(\d+|row|target|id|written|staged|located|file|position|new)", re.IGNORECASE)
+OWN_NAME = re.compile(r"govern_(\d+|row|target|id|written|staged(_\d+_\w+)?|located|file|position|new)", re.IGNORECASE)
 EXCLUDED = "excluded"
 _SYSTEM_COLUMNS = frozenset({"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "rowid"})
 _ROW_VERSIONS = frozenset({"old", "new"})

@@ -175,7 +175,9 @@ class Tracer:
             rows = (enumerate(row.expressions, first) for row in body.expressions)
             frame = Frame(outer)
             shapes = [Shape(tuple((f"{prefix}{at}", self.value(each, frame)) for at, each in row)) for row in rows]
-            return stacked(shapes, by_name=False)
+            result = stacked(shapes, by_name=False)
+            may_spread = self._dialect.is_trino and any(len(shape.columns) == 1 for shape in shapes)  # a lone row does
+            return Shape(rest=result.everything, is_complete=False) if may_spread else result
         frame = Frame(outer)
         source = self.query(body.this, outer) if isinstance(body.this, Query) else self._joined(body.this, frame)
         return self._reshaped(source, body.args.get("suffix"), frame)
