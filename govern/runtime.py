@@ -15,6 +15,7 @@ from govern.project_vault import ProjectVault
 from govern.revealer import VaultRevealer
 from govern.sources import dialects, open_engine
 from govern.state import State, open_state
+from govern.state.last_good import LastGoodPolicies
 from govern.state.postgres import Postgres
 from proxy.gateway import Gateway, Source
 
@@ -31,9 +32,12 @@ class Runtime:
 
 
 @asynccontextmanager
-async def open_runtime(config: Config, sources: Iterable[str]) -> AsyncIterator[Runtime]:
-    policies = LivePolicies(config.policies, config.folder, config.sources)
+async def open_runtime(config: Config, sources: Iterable[str], *, serving: bool = False) -> AsyncIterator[Runtime]:
+    # Only a server keeps its policies: a command may be run in a checkout that nobody has reviewed.
+    keeps = serving and config.last_good_policies
+    policies = None if keeps else LivePolicies(config.policies, config.folder, config.sources)
     with open_state(config) as state, AuditLog(state) as audit, ProjectVault(config, state) as vault:
+        policies = policies or LivePolicies(config.policies, config.folder, config.sources, LastGoodPolicies(state))
         hash_key, authority = state.key("hash"), PolicyAuthority(policies, state, dialects(config))
         opened = [
             Source(name, open_engine(config, name, hash_key), frozenset(config.sources[name].functions))

@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
 
 async def _serve(config: Config, options: argparse.Namespace) -> None:
     host = options.host
-    async with open_runtime(config, config.sources) as runtime:
+    async with open_runtime(config, config.sources, serving=True) as runtime:
         runtime.state.share_keys()
         station = Station(runtime)
         with listen(host, options.http_port) as http_socket, listen(host, options.port) as sql_socket:

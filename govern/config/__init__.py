@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, SecretStr, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, SecretStr, StrictBool, TypeAdapter
 
 from govern.config.lineage import LineageNames, unknown_sources
 from govern.config.network import LimitSettings, OidcSettings, TlsSettings
@@ -33,6 +33,7 @@ class ConfigFile(Shape):
     version: Version = 1
     sources: dict[str, object]  # each is validated by its type
     policies: Annotated[Setting, setting("policies", check_path)] = Field("policies")  # type: ignore[assignment]
+    last_good_policies: StrictBool = False
     state: Annotated[Setting, setting("state", check_state)] = Field(".govern")  # type: ignore[assignment]
     root_key: dict[str, object] = Field(default_factory=dict)
     lineage: LineageNames = LineageNames()
@@ -51,6 +52,7 @@ class Config(BaseModel, frozen=True):
     tls: TlsSettings | None = None
     oidc: OidcSettings | None = None
     limits: LimitSettings = LimitSettings()
+    last_good_policies: bool = False
     written_policies: Annotated[Setting, PlainValidator(lambda value: value)]
     written_state: Annotated[Setting, PlainValidator(lambda value: value)]
 
@@ -114,6 +116,7 @@ def parse_config(text: bytes, folder: Path) -> Config:
         tls=file.tls,
         oidc=file.oidc,
         limits=file.limits,
+        last_good_policies=file.last_good_policies,
         written_policies=file.policies,
         written_state=file.state,
     )

@@ -6,12 +6,12 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from govern.config import FILE, load_config
 from govern.errors import GovernError, InvalidPolicies, Mistake
@@ -61,13 +61,23 @@ class _Look:
     route: Route
 
 
+class Keeper(Protocol):
+    """Holds the last good version's files for longer than a process lives."""
+
+    def keep(self, texts: Mapping[str, bytes]) -> None: ...
+
+    def recall(self) -> dict[str, bytes] | None: ...
+
+
 class LivePolicies:
     """`current` is the last good version. If the files are newer, `mistakes` or `waiting` says why they are not it."""
 
-    def __init__(self, folder: Path, project: Path, sources: Collection[str] | None = None) -> None:
+    def __init__(
+        self, folder: Path, project: Path, sources: Collection[str] | None = None, keeper: Keeper | None = None
+    ) -> None:
         self._folder = folder.absolute()
         self._project = project.absolute()
-        self._sources = sources
+        self._sources, self._keeper = sources, keeper
         self._reloading = threading.Lock()
         self._resting_until = self._unchanged_at = 0.0
         self._awaited: dict[str, _Stamp] = {}  # nothing is read until one of these changes
@@ -77,9 +87,24 @@ class LivePolicies:
         reading = self._read_when_quiet(PATIENCE_AT_START)
         if isinstance(reading, str):
             raise GovernError(f"the policies in {folder} may be half written: {reading}")
-        self.current: Policies = parse_policies(reading.texts, sources, unread=reading.unread)
         self.mistakes: tuple[Mistake, ...] = ()
-        self._good = self._last = reading
+        self._kept = keeper.recall() if keeper else None
+        self.current, self._good = self._first_version(reading)
+        self._last = self._keep(reading)
+
+    def _first_version(self, reading: _Reading) -> tuple[Policies, dict[str, bytes]]:
+        """The files are judged as an edit of the kept version, if there is one that can still be used."""
+        try:
+            return self._parse(reading, self._kept or {}), reading.texts
+        except InvalidPolicies as error:
+            if self._kept is None:
+                raise
+            try:
+                kept = parse_policies(self._kept, self._sources)
+            except InvalidPolicies:
+                raise error from None
+            self._reject(error, kept)
+            return kept, self._kept
 
     @property
     def status(self) -> str:
@@ -116,7 +141,7 @@ class LivePolicies:
             if self.waiting or (reading.texts, reading.unread) != (self._last.texts, self._last.unread):
                 self._take_up(reading)
             self.waiting, self._awaited = None, {}
-            self._last = reading  # last of all: `stale` stays true until `current` is in place
+            self._last = self._keep(reading)  # last of all: `stale` stays true until `current` is in place
 
     def _changed(self, now: float) -> bool:
         if self.waiting:
@@ -170,26 +195,41 @@ class LivePolicies:
 
     def _take_up(self, reading: _Reading) -> None:
         try:
-            policies = parse_policies(reading.texts, self._sources, unread=reading.unread + self._emptied(reading))
+            policies = self._parse(reading, self._good)
         except InvalidPolicies as error:
-            self.mistakes = error.mistakes
-            _log.error("POLICY EDIT REJECTED; version %s stays in force:\n%s", self.current.version, error)
+            self._reject(error, self.current)
             return
         if (policies.version, policies.files) != (self.current.version, self.current.files):
             self.current = policies
         self.mistakes = ()
-        self._good = reading
+        self._good = reading.texts
         _log.info("policy version %s is in force", policies.version)
         for warning in policies.warnings:
             _log.warning("%s", warning)
 
-    def _emptied(self, reading: _Reading) -> list[Mistake]:
+    def _parse(self, reading: _Reading, earlier: Mapping[str, bytes]) -> Policies:
         """An empty file is valid and masks nothing, but it is far more often a write that is not finished."""
-        return [
+        emptied = [
             Place(file).mistake("the file has become empty", "to drop its rules, delete it or leave a comment in it")
             for file, text in reading.texts.items()
-            if not text.strip() and self._good.texts.get(file, b"").strip()
+            if not text.strip() and earlier.get(file, b"").strip()
         ]
+        return parse_policies(reading.texts, self._sources, unread=reading.unread + emptied)
+
+    def _reject(self, error: InvalidPolicies, staying: Policies) -> None:
+        self.mistakes = error.mistakes
+        _log.error("POLICY EDIT REJECTED; version %s stays in force:\n%s", staying.version, error)
+
+    def _keep(self, reading: _Reading) -> _Reading:
+        """A failure holds up no edit. The reading is then trusted only until it is time to try again."""
+        if self._keeper and self._good != self._kept:
+            try:
+                self._keeper.keep(self._good)
+            except GovernError as error:
+                _log.error("policy version %s is not yet kept as the last good one: %s", self.current.version, error)
+                return replace(reading, trusted_until=min(reading.trusted_until, time.monotonic() + RETRY))
+            self._kept = self._good
+        return reading
 
     def _wait(self, reason: str) -> None:
         if reason != self.waiting:

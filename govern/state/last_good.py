@@ -1,4 +1,4 @@
-"""Keeps the policy files that a server last put in force, for a server that starts while the folder holds a bad edit."""
+"""Keeps the policy files that a server last put in force, for one that starts while the folder holds a bad edit."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Integer, MetaData, Table, Text
 
-VERSION = 5
+VERSION = 6
 
 metadata = MetaData()
 
@@ -27,6 +27,13 @@ state_facts = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("content", Text, nullable=False),
+)
+
+last_good_policies = Table(
+    "last_good_policies",
+    metadata,
+    Column("seal", Text, primary_key=True),
+    Column("body", Text, nullable=False),
 )
 
 leases = Table(

@@ -41,7 +41,7 @@ async def _work(orders: Orders, reports: int) -> None:
     loop, commands = asyncio.get_running_loop(), asyncio.StreamReader()
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(commands), sys.stdin)
     pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(reports, "wb"))
-    async with open_runtime(orders.config, orders.config.sources) as runtime:
+    async with open_runtime(orders.config, orders.config.sources, serving=True) as runtime:
         station, signals, door = Station(runtime), Signals(), socket.socket(fileno=orders.door)
         enlist(station, orders.number, orders.turns)
 
