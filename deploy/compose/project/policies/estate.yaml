@@ -1,0 +1,50 @@
+# An edit applies at the next statement.
+tags:
+  sales: Customers and their orders
+  pii: Personal data
+  pii.name: A person's name
+  pii.email: E-mail address
+  pii.phone: Telephone number
+  geo.country: Country of the customer
+  id.customer: Customer number
+
+tables:
+  shop.public.customer:
+    tags: [sales]
+    columns: {id: [id.customer], name: [pii.name], email: [pii.email], country: [geo.country]}
+  shop.public.orders:
+    tags: [sales]
+    columns: {id: [], customer_id: [id.customer], total: []}
+  warehouse.tiny.supplier:
+    tags: [sales]
+    columns: {s_name: [pii.name], s_address: [pii], s_phone: [pii.phone], "*": []}
+  warehouse.tiny.nation:
+    tags: [sales]
+    columns: {"*": []}
+
+groups: {support: [], privacy: []}
+users:
+  mia: {groups: [support], countries: [DE, FR]}
+  dpo: {groups: [privacy]}
+
+grants:
+  sales: [{allow: [select], for: {groups: support}}]
+
+masks:
+  unclassified: {mask: nullify}
+  pii: {mask: redact}
+  pii.email: {mask: email}
+  pii.phone: {mask: last4}
+
+filters:
+  geo.country: {where: ":column IN (:countries)"}
+
+subjects:
+  customer: {table: shop.public.customer, key: id.customer, identifiers: [pii.email]}
+
+roles:
+  view: &privacy [{for: {groups: privacy}}]
+  submit: *privacy
+  approve: *privacy
+  hold: *privacy
+  export: *privacy
