@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -28,6 +29,9 @@ _LOCK = text(
 )
 # Classes of SQLSTATE whose messages are about the server, the login or the schema, and so quote no stored value.
 _QUOTABLE = ("08", "25", "28", "3D", "3F", "40", "42", "53", "55", "57", "58")
+
+# It logs a traceback for each broken connection that it closes. Whoever used that connection has been told already.
+logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
 
 
 class Postgres(Database):

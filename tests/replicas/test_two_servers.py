@@ -170,7 +170,7 @@ def test_without_the_state_they_refuse_and_then_recover(pair, postgres18):
         finally:
             admin.execute(f"ALTER DATABASE {database} ALLOW_CONNECTIONS true")
         eventually(lambda: is_answered(fay))
-    assert pair.a.do("audit", "verify")["intact"]
+    assert pair.a.do("audit", "verify")["intact"] and "Traceback" not in pair.b.log.read_text()
 
 
 def cut_off(connection, which):

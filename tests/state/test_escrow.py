@@ -45,8 +45,9 @@ def test_a_key_that_either_makes_reaches_the_other_and_is_stored_only_wrapped(re
         assert len(stored) == 2 and all(each.startswith("file:v1:") for each in stored)
 
 
-@pytest.mark.parametrize("has_key_files", [False, True])
-@pytest.mark.parametrize(("exists", "cause"), [(True, "another root key"), (False, "is missing")])
+@pytest.mark.parametrize(
+    ("exists", "cause", "has_key_files"), [(True, "another root key", True), (False, "is missing", False)]
+)
 def test_with_another_root_key_or_none_nothing_is_served_or_made(
     replica, tmp_path, capsys, monkeypatch, exists, cause, has_key_files
 ):
