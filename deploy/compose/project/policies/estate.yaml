@@ -1,26 +1,28 @@
 # An edit applies at the next statement.
 tags:
   sales: Customers and their orders
+  balance: What a supplier is owed
   pii: Personal data
   pii.name: A person's name
   pii.email: E-mail address
-  pii.phone: Telephone number
   geo.country: Country of the customer
   id.customer: Customer number
 
 tables:
   shop.public.customer:
+    owner: shop-team
     tags: [sales]
     columns: {id: [id.customer], name: [pii.name], email: [pii.email], country: [geo.country]}
   shop.public.orders:
     tags: [sales]
     columns: {id: [], customer_id: [id.customer], total: []}
+  warehouse.tiny.*: # made-up TPC-H data, of which only two tables are granted
+    columns: {"*": []}
   warehouse.tiny.supplier:
     tags: [sales]
-    columns: {s_name: [pii.name], s_address: [pii], s_phone: [pii.phone], "*": []}
+    columns: {s_acctbal: [balance]}
   warehouse.tiny.nation:
     tags: [sales]
-    columns: {"*": []}
 
 groups: {support: [], privacy: []}
 users:
@@ -34,7 +36,7 @@ masks:
   unclassified: {mask: nullify}
   pii: {mask: redact}
   pii.email: {mask: email}
-  pii.phone: {mask: last4}
+  balance: {mask: {bucket: 1000}}
 
 filters:
   geo.country: {where: ":column IN (:countries)"}
@@ -48,3 +50,6 @@ roles:
   approve: *privacy
   hold: *privacy
   export: *privacy
+  browse: *privacy
+  explain: *privacy
+  audit: *privacy
