@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
         lines = _addition_lines(report)
     else:
         report = _found(project, wanted, options)
-        lines = _lines(report, wanted)
+        lines = _lines(report, wanted, is_trino=options.location.startswith("trino:"))
     if options.format == "json":
         print_json(report)
     else:
@@ -71,7 +71,7 @@ def _addition_lines(report: dict[str, Any]) -> Iterator[str]:
     yield from report["steps"]
 
 
-def _lines(report: dict[str, Any], wanted: list[str]) -> Iterator[str]:
+def _lines(report: dict[str, Any], wanted: list[str], *, is_trino: bool) -> Iterator[str]:
     yield f"Made a project for the source {report['source']} in {report['project']}:"
     yield from (f"  {file}" for file in report["files"])
     yield f"Tables: {report['tables']}. Columns that look personal, and are masked: {report['personal_columns']}."
@@ -84,7 +84,8 @@ def _lines(report: dict[str, Any], wanted: list[str]) -> Iterator[str]:
     if Path(report["project"]) != Path.cwd():
         yield f"  cd {shlex.quote(report['project'])}"
     for variable in report["variables"]:
-        yield f"  export {variable}='...'  # the password, percent-encoded as in the URL; no file holds it"
+        spelling = "" if is_trino else ", percent-encoded as in the URL"
+        yield f"  export {variable}='...'  # the password{spelling}; no file holds it"
     yield "  $EDITOR policies/tables.yaml  # the tags are guesses, and a column with [] is shown in clear"
     yield f"  govern test                   # runs the {report['tests']} tests in policies/tests.yaml"
     yield "  govern passwd analyst         # lets the example user log in"

@@ -19,7 +19,7 @@ def _add_init(commands: Commands) -> None:
         "location",
         nargs="?",
         metavar="URL-OR-FILE",
-        help="a PostgreSQL URL, a DuckDB file, or a folder of Parquet or Delta tables; none to add to a project",
+        help="a PostgreSQL or Trino URL, a DuckDB file, or a folder of Parquet or Delta; none to add to a project",
     )
     init.add_argument("--name", help="the source's name, which clients connect to (default: the database's)")
     init.add_argument("--no-values", action="store_true", help=_NO_VALUES)

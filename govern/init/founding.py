@@ -81,7 +81,7 @@ def _require_room(project: Path) -> None:
 @contextmanager
 def _trial(project: Path, location: Location) -> Iterator[Config]:
     """The project's settings, before any of its files exists."""
-    settings = {key: str(project / text) if key == "path" else text for key, text in location.settings.items()}
+    settings = {key: str(project / str(text)) if key == "path" else text for key, text in location.settings.items()}
     with TemporaryDirectory(prefix="govern-init-") as scratch, _environment(location.variables):
         (Path(scratch) / FILE).write_text(_config(location.name, settings), encoding="utf-8")
         yield load_config(Path(scratch)).model_copy(update={"folder": project})
@@ -117,7 +117,7 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _config(name: str, settings: Mapping[str, str]) -> str:
+def _config(name: str, settings: Mapping[str, str | list[str]]) -> str:
     heading = "# A client picks a source by the database name that it connects to. ${NAME} reads the environment."
     return _schema_line(f"./{SCHEMA_FILES['config']}") + "\n".join([heading, *block({"sources": {name: settings}}), ""])
 

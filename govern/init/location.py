@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from govern.config.settings import POSTGRES_SCHEMES
 from govern.errors import GovernError
@@ -13,6 +14,7 @@ from govern.scan.words import unaccented
 from govern.shell import BadArguments
 from proxy.engines.duckdb.listing import list_tables
 from proxy.engines.postgres.address import parse_url
+from proxy.engines.trino.address import parse_url as parse_coordinator
 
 # In the user's part of the URL, or among its options.
 _PASSWORD = re.compile(r"(?P<before>^\w+://[^:/?#@]*:)(?P<secret>[^/?#@]+)(?=@)")
@@ -22,7 +24,7 @@ _OPTION = re.compile(r"(?P<before>[?&](?P<key>[^=&]*)=)(?P<secret>[^&]+)")
 @dataclass(frozen=True)
 class Location:
     name: str
-    settings: dict[str, str]  # as govern.yaml gets them
+    settings: Mapping[str, str | list[str]]  # as govern.yaml gets them
     variables: dict[str, str] = field(default_factory=dict, repr=False)  # which the settings name
 
 
@@ -33,8 +35,12 @@ def locate(given: str, name: str | None, project: Path) -> Location:
         raise BadArguments("give the URL or the path itself; a password in it is not written to any file")
     if given.startswith(POSTGRES_SCHEMES):
         return _database(given, name, project)
+    if given.startswith("trino://"):
+        return _cluster(given, name)
     if "://" in given or "password=" in given:
-        raise BadArguments("give a postgresql:// URL, a DuckDB file, or a folder of Parquet or Delta tables")
+        raise BadArguments(
+            "give a postgresql:// or trino:// URL, a DuckDB file, or a folder of Parquet or Delta tables"
+        )
     path = Path(given).absolute()
     kind = _type_of(path)
     inside = path.is_relative_to(project) and ".." not in path.parts
@@ -49,8 +55,7 @@ def _database(url: str, name: str | None, project: Path) -> Location:
     except ValueError as error:
         raise BadArguments(str(error)) from None
     name = name or _source_name(address.database)
-    variable = re.sub(r"^(?=\d)", "DB_", f"{_source_name(name).upper()}_PASSWORD")
-    variables = {}
+    variable, variables = _variable(name), {}
 
     def hidden(found: re.Match[str]) -> str:
         if unquote(found.groupdict().get("key", "password")) != "password":
@@ -59,6 +64,34 @@ def _database(url: str, name: str | None, project: Path) -> Location:
         return f"{found['before']}${{{variable}}}"
 
     return Location(name, {"type": "postgres", "url": _OPTION.sub(hidden, _PASSWORD.sub(hidden, url))}, variables)
+
+
+def _cluster(url: str, name: str | None) -> Location:
+    """From trino://user:password@host:port/catalog/schema, as SQLAlchemy has it. A password implies TLS."""
+    form = "write it as trino://user:password@host:port/catalog, with /schema, ?ssl=true or ?ca_file=FILE if needed"
+    try:
+        parts = urlsplit(url)
+        options, (catalog, *schemas) = dict(parse_qsl(parts.query)), parts.path.strip("/").split("/")
+        has_tls = parts.password or "ca_file" in options or options.get("ssl") == "true" or parts.port == 443
+        user = f"{parts.username}@" if parts.username else ""
+        coordinator = f"http{'s' if has_tls else ''}://{user}{parts.netloc.rpartition('@')[2]}"
+        parse_coordinator(coordinator)
+    except ValueError:
+        raise BadArguments(form) from None
+    if not catalog or schemas[1:] or parts.fragment or options.keys() - {"ssl", "ca_file"}:
+        raise BadArguments(form)
+    name = name or _source_name(catalog)
+    settings: dict[str, str | list[str]] = {"type": "trino", "url": coordinator, "catalog": catalog}
+    settings |= {"schemas": schemas} if schemas else {}
+    settings |= {"ca_file": str(Path(options["ca_file"]).absolute())} if "ca_file" in options else {}
+    if not parts.password:
+        return Location(name, settings)
+    variable = _variable(name)
+    return Location(name, settings | {"password": f"${{{variable}}}"}, {variable: unquote(parts.password)})
+
+
+def _variable(source: str) -> str:
+    return re.sub(r"^(?=\d)", "DB_", f"{_source_name(source).upper()}_PASSWORD")
 
 
 def _type_of(path: Path) -> str:

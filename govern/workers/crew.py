@@ -159,7 +159,7 @@ async def crew_of(station: Station, count: int, log_format: str) -> AsyncIterato
     if count == 1:
         yield
         return
-    if embedded := [name for name, dialect in dialects(station.runtime.config).items() if dialect != "postgres"]:
+    if embedded := [name for name, dialect in dialects(station.runtime.config).items() if dialect == "duckdb"]:
         advice = "each has a DuckDB of its own, and they take turns to write; see docs/speed.md"
         log.warning("more workers do not make %s faster: %s", ", ".join(embedded), advice)
     with tempfile.TemporaryFile() as turns:

@@ -52,7 +52,7 @@ class Commands:
     ) -> None:
         self._gateway, self._source = gateway, source
         self._state, self._queries, self._writes, self._registry = state, queries, writes, registry
-        self.wrappers = Wrappers(state, queries, self.set)
+        self.wrappers = Wrappers(state, queries, self.set, source.dialect)
 
     async def describe(self, prepared: Prepared, trace: Trace) -> tuple[tuple[int, ...], Sequence[Field] | None]:
         """Of a query or a write: its parameters' types, and its columns if it has any."""
@@ -103,7 +103,7 @@ class Commands:
             arguments.prepared.types = portal.prepared.types
             await self._queries.run(arguments, computed, replace(trace), describe=True)
             values = computed.rows[0] if computed.rows else ()
-            if self._source.dialect.is_duckdb and not prepared.types:  # it types a parameter by its value
+            if not self._source.dialect.is_postgres and not prepared.types:  # it types a parameter by its value
                 needed = computed.fields[: plan.parameters]
                 types = (0 if field.type == backend.TEXT_TYPE else field.type for field in needed)
                 prepared = replace(prepared, types=tuple(types), told=None, repeated=False)

@@ -16,7 +16,7 @@ from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.queries import Queries
 from proxy.session.state import SessionState
 from proxy.settings import KNOWN_SETTINGS
-from proxy.sql.dialects import lower
+from proxy.sql.dialects import Dialect, lower
 from proxy.sql.outline import Step, duckdb_outline, postgres_outline, written
 from proxy.sql.plan import Plan
 from proxy.sql.wrappers import CopyTo, Explain, Lock, SetConfig, Wrapper
@@ -31,8 +31,10 @@ _DUCKDB_PLAN = "SELECT json_serialize_plan(CAST($1 AS VARCHAR), optimize := fals
 
 
 class Wrappers:
-    def __init__(self, state: SessionState, queries: Queries, set_variable: Callable[..., Awaitable[None]]) -> None:
-        self._state, self._queries, self._set = state, queries, set_variable
+    def __init__(
+        self, state: SessionState, queries: Queries, set_variable: Callable[..., Awaitable[None]], dialect: Dialect
+    ) -> None:
+        self._state, self._queries, self._set, self._dialect = state, queries, set_variable, dialect
 
     async def describe(
         self, command: Wrapper, prepared: Prepared, trace: Trace
@@ -48,6 +50,11 @@ class Wrappers:
             case CopyTo():
                 await self._copy(command, portal, sink, trace)
                 return f"COPY {trace.rows}"
+            case Lock() | Explain() if self._dialect.is_trino:
+                what = "LOCK" if isinstance(command, Lock) else "EXPLAIN"
+                hint = "An administrator can see the SQL that Trino gets with `govern explain`."
+                message = f"{what} is not supported on a Trino source"
+                raise Refusal(errors.NOT_SUPPORTED, message, hint=hint if what == "EXPLAIN" else None)
             case Lock():
                 if self._state.status == "I":
                     raise SqlError(errors.NO_TRANSACTION, "LOCK TABLE can only be used in transaction blocks")

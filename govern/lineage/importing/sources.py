@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from govern.config import Config
-from govern.config.sources import DuckDBSource, IcebergSource, PostgresSource, Source
+from govern.config.sources import DuckDBSource, IcebergSource, PostgresSource, Source, TrinoSource
 from govern.errors import GovernError
 from govern.lineage.facts import FullName
 from govern.lineage.readers.names import Names, SourceNames
@@ -15,6 +15,7 @@ from govern.lineage.readers.sql import Reading
 from govern.sources import dialects
 from proxy.catalog import Catalog, TableName
 from proxy.engines.postgres.address import parse_url
+from proxy.engines.trino.address import parse_url as parse_coordinator
 
 
 class Sources:
@@ -63,6 +64,9 @@ def _whereabouts(source: Source, config: Config) -> tuple[str | None, list[str]]
         url = parse_url(source.url.get_secret_value(), config.folder)
         host = f"[{url.host}]" if ":" in url.host else url.host
         return url.database, [] if url.socket_path else [f"postgres://{host}:{url.port}/{url.database}"]
+    if isinstance(source, TrinoSource):
+        server = parse_coordinator(source.url.expand())
+        return source.catalog, [f"trino://{f'[{server.host}]' if ':' in server.host else server.host}:{server.port}"]
     if isinstance(source, IcebergSource):
         warehouse, uri = (str(source.catalog.get(key, "")) for key in ("warehouse", "uri"))
         folder = warehouse.removeprefix("file://")

@@ -103,6 +103,7 @@ class _Request(TrinoRequest):
         headers: CaseInsensitiveDict[Any] = super().http_headers
         headers[constants.HEADER_ENCODING] = None
         headers["X-Trino-Path"] = self.path
+        headers.setdefault(constants.HEADER_PREPARED_STATEMENT, None)  # or an earlier statement's would stay
         return headers
 
 
@@ -182,6 +183,10 @@ def _reaching() -> Iterator[None]:
 
 
 def _answer(response: requests.Response) -> dict[str, Any]:
+    if (
+        response.status_code == 400 and response.request.method == "POST"
+    ):  # as for a prepared statement that it cannot parse
+        raise TrinoFailure("BAD_REQUEST", response.text, "USER_ERROR")
     if not response.ok:
         raise Unreachable(_REFUSALS.get(response.status_code, f"Trino answered with HTTP {response.status_code}"))
     with suppress(orjson.JSONDecodeError):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
 
 from proxy.engines import Sink
@@ -14,6 +14,7 @@ from proxy.engines.trino.execution import Execution
 from proxy.errors import UNDEFINED_CURSOR, SqlError
 
 _T = TypeVar("_T")
+_CANCELERS = ThreadPoolExecutor(8, "trino-cancel")
 
 
 class TrinoCursor:
@@ -42,7 +43,7 @@ class TrinoCursor:
     def end(self) -> None:
         """From another thread than the session's, which may be waiting for Trino."""
         self.rows = None
-        self.ending = self.ending or asyncio.get_running_loop().run_in_executor(None, self._execution.cancel)
+        self.ending = self.ending or asyncio.wrap_future(_CANCELERS.submit(self._execution.cancel))
 
     async def send(self, count: int, sink: Sink) -> int:
         sent = 0

@@ -33,8 +33,11 @@ class Listing(Protocol):
 
     has_ids: bool  # and so can tell two columns apart that have swapped their names
 
-    def catalog(self, names: frozenset[str] | None, *, trusting: bool = False) -> Catalog:
-        """With `trusting`, it may go by a recent look at a table."""
+    def catalog(self, names: frozenset[str] | None) -> Catalog:
+        """As of now, as far as the tables of these bare names go, or all."""
+
+    def recent(self, names: frozenset[str]) -> Catalog | None:
+        """The last one, if it will do for planning a statement. This does not block."""
 
     def fault(self, table: Table) -> str | None:
         """Why it cannot be read."""
@@ -52,12 +55,12 @@ class Directory:
         self._listed = -1.0  # when the last look at everything began
         self._lock = threading.Lock()  # one look at a time, so that a slow one cannot undo a later one
 
-    def catalog(self, names: frozenset[str] | None, *, trusting: bool = False) -> Catalog:
+    def recent(self, names: frozenset[str]) -> Catalog | None:
+        since = time.monotonic() - _TRUST_SECONDS
+        return self._catalog if all(self._trusted.get(name.lower(), since) > since for name in names) else None
+
+    def catalog(self, names: frozenset[str] | None) -> Catalog:
         asked, wanted = time.monotonic(), None if names is None else {name.lower() for name in names}
-        if self._catalog and wanted is not None and trusting:
-            wanted = {name for name in wanted if asked - self._trusted.get(name, -_TRUST_SECONDS) >= _TRUST_SECONDS}
-            if not wanted:
-                return self._catalog
         with self._lock:
             if not self._catalog or self._listed < asked:
                 self._catalog = self._look(wanted if self._catalog else None)

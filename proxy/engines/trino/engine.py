@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakSet
 
 from proxy.catalog import Catalog
@@ -25,15 +26,19 @@ class TrinoEngine:
     def __init__(self, address: Address, hash_key: bytes, listing: Callable[[Client], Listing] = Directory) -> None:
         self._client, self._hash_key = Client(address), hash_key
         self._listing = listing(self._client)
+        # Threads of its own, so that a cluster that does not answer holds up no other source.
+        self._lookers = ThreadPoolExecutor(8, "trino-catalog")
         self._outline = Outline(address.catalog)
         self._embedded = Source(self._outline, hash_key)
         self._connections: WeakSet[TrinoConnection] = WeakSet()
 
     async def catalog(self, names: frozenset[str] | None = None) -> Catalog:
+        catalog = None if names is None else self._listing.recent(names)
         try:
-            catalog = self._outline.catalog = await asyncio.to_thread(self._listing.catalog, names, trusting=True)
+            catalog = catalog or await asyncio.wrap_future(self._lookers.submit(self._listing.catalog, names))
         except TrinoFailure as failure:
             raise translate(failure) from None
+        self._outline.catalog = catalog
         return catalog
 
     async def connect(self) -> Connection:
@@ -47,5 +52,6 @@ class TrinoEngine:
         for connection in list(self._connections):
             await connection.close()
         await self._embedded.close()
+        await asyncio.to_thread(self._lookers.shutdown, cancel_futures=True)
         await asyncio.to_thread(self._listing.close)
         self._client.close()

@@ -53,16 +53,12 @@ class Execution:
         self._filled: Filled | None = None
         self._statement: Statement | None = None
         self._layout: Layout | None = None
-        self._is_canceled = False
+        self._is_canceled, self._is_insert = False, sql.startswith("INSERT")
         change = link.transaction.change
         own = change.name if change and not change.before else None
         self._tables = [
             catalog.tables[each] for each in self._template.tables if each in catalog.tables and each != own
         ]
-
-    @property
-    def is_over(self) -> bool:
-        return bool(self._statement and self._statement.is_over)
 
     def cancel(self) -> None:
         self._is_canceled = True
@@ -72,7 +68,7 @@ class Execution:
     def describe(self, declared: tuple[int, ...]) -> Description:
         with self._translating():
             types = self._parameter_types(declared)
-            if self._template.sql.startswith("INSERT"):
+            if self._is_insert:
                 return Description(types, ())
 
             def blank(number: int, counts_rows: bool) -> str:
@@ -172,7 +168,10 @@ class Execution:
             asked.append(number)
             return "?"
 
-        prepared = self._template.fill(mark, self._link.transaction.stand_ins).sql
+        change = self._link.transaction.change
+        is_staged = change and self._is_insert and change.name == self._template.tables[0]
+        target = change.stage if change and is_staged else None
+        prepared = self._template.fill(mark, self._link.transaction.stand_ins, target=target).sql
         try:
             rows: list[list[Any]] = self._send(Filled("DESCRIBE INPUT govern", ()), prepared).finish()
         except TrinoFailure as failure:
@@ -187,7 +186,8 @@ class Execution:
         try:
             yield
         except TrinoFailure as failure:
-            if failure.name in (*_OF_CHANGED_TABLES, *_OF_CHANGED_TYPES) and not self._layout:
+            may_be_stale = failure.name in (*_OF_CHANGED_TABLES, *_OF_CHANGED_TYPES) or self._link.listing.has_ids
+            if may_be_stale and not (self._layout or self._is_canceled):
                 try:
                     self._look(is_harmless=not self._link.transaction.change)
                 except TrinoFailure as second:

@@ -42,16 +42,19 @@ class IcebergDirectory:
         self._made: tuple[Catalog, Catalog] | None = None  # the lake's, and the same in Trino's terms
         self._lock = threading.Lock()
 
-    def catalog(self, names: frozenset[str] | None, *, trusting: bool = False) -> Catalog:
+    def recent(self, names: frozenset[str]) -> Catalog | None:
         """A look costs too little to go by an earlier one."""
+        return self._made[1] if self._made and not names else None
+
+    def catalog(self, names: frozenset[str] | None) -> Catalog:
         with self._lock:
             if not self._made:
                 self._compare()
-        if names is None or names or not trusting:
-            with listing():
-                if names is not None and not trusting:
-                    self._directory.survey()  # for the schemas
+        with listing():
+            if names is None or names:
                 self._directory.refresh(names)
+            else:
+                self._directory.survey()  # for the schemas
         with self._lock:
             self._made = self._translated()
             return self._made[1]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from proxy.engines.duckdb.encoding.codecs import _SCALARS, Codec, _array, _numeric, numeric
+from proxy.engines.duckdb.encoding.codecs import SCALARS, Codec, array_codec, decimal_codec
 from proxy.engines.duckdb.encoding.rows import Rows, encode_rows
 from proxy.engines.trino import values
 from proxy.engines.trino.types import TrinoType, from_signature
@@ -21,7 +21,7 @@ class Carrier(NamedTuple):
 
 
 def _carrier(name: str, read: values.Reader) -> Carrier:
-    return Carrier(name, _SCALARS[name], read)
+    return Carrier(name, SCALARS[name], read)
 
 
 _TEXT = _carrier("varchar", values.texts)
@@ -50,11 +50,10 @@ def carrier_of(kind: TrinoType, zone: str | None = None) -> Carrier:
     """`zone` is the session's, for the text format."""
     if kind.name == "decimal":
         width, scale = kind.numbers
-        codec = _numeric(numeric.decimal_text, scale, (width << 16 | scale) + 4)
-        return Carrier(kind.sql, codec, values.decimals(width, scale))
+        return Carrier(kind.sql, decimal_codec(width, scale), values.decimals(width, scale))
     if kind.name == "array" and kind.parts[0].name not in _NESTED:
         element = carrier_of(kind.parts[0], zone)
-        return Carrier(f"{element.type}[]", _array(element.codec), values.lists(element.read))
+        return Carrier(f"{element.type}[]", array_codec(element.codec), values.lists(element.read))
     if kind.name in _NESTED:
         return _carrier("json", values.documents(kind))
     if kind.name == _INSTANTS and zone:

@@ -94,5 +94,5 @@ class Template:
         names = ", ".join(identifier(column.name) for column in table.columns)
         return (
             f"{CHECK}_{number}_count({names}) AS (SELECT * FROM {source}), "
-            f"{CHECK}_{number}_names AS (SELECT {names} FROM {source}), "
+            f"{CHECK}_{number}_names({names}) AS (SELECT {names} FROM {source}), "
         )

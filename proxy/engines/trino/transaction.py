@@ -12,7 +12,7 @@ from proxy.engines.trino.client import Client, TrinoFailure
 from proxy.engines.trino.directory import Listing
 from proxy.engines.trino.failures import translate
 from proxy.engines.trino.staging import new_stage
-from proxy.errors import NOT_SUPPORTED, READ_ONLY, SCHEMA_CHANGED, UNDEFINED_SAVEPOINT, SqlError
+from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, READ_ONLY, SCHEMA_CHANGED, UNDEFINED_SAVEPOINT, SqlError
 from proxy.writes import STAGED
 
 _SAVEPOINT = re.compile(r"(SAVEPOINT|RELEASE|ROLLBACK(?=.*\bTO\b))\b.*?(\S+)$", re.DOTALL)
@@ -84,6 +84,8 @@ class Transaction:
     def _begin(self, change: Change) -> Change:
         if not self._may_write:
             raise SqlError(READ_ONLY, "cannot write in a read-only transaction")
+        if (served := self._client.address.schemas) and not (change.name and change.name.schema in served):
+            raise SqlError(INSUFFICIENT_PRIVILEGE, "this source serves only the schemas that govern.yaml lists")
         if self.change:
             message = "on Trino a transaction can create, fill or drop one table, or create or drop one schema"
             raise SqlError(NOT_SUPPORTED, message, hint="No commit spans two. Commit first.")

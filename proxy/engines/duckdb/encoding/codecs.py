@@ -89,7 +89,11 @@ def _numeric(text: _Encode, scale: int = 0, modifier: int = -1) -> Codec:
     return Codec(TypeId.NUMERIC, text, lambda values: numeric.numeric_binary(text(values), scale), modifier=modifier)
 
 
-def _array(element: Codec) -> Codec:
+def decimal_codec(width: int, scale: int) -> Codec:
+    return _numeric(numeric.decimal_text, scale, (width << 16 | scale) + 4)
+
+
+def array_codec(element: Codec) -> Codec:
     def export(binary: bool) -> str:
         item = element.export("item", binary)
         return "@" if item == "item" else f"list_transform(@, lambda item: {item})"
@@ -116,7 +120,7 @@ _TIMESTAMPTZ = replace(_TIMESTAMP, type_id=TypeId.TIMESTAMPTZ, text=temporal.tim
 _INTERVAL_PARTS = """CASE WHEN @ IS NOT NULL THEN (
     year(@) * 12 + month(@), day(@), (hour(@) * 60 + minute(@)) * 60000000 + microsecond(@)) END"""
 
-_SCALARS = {
+SCALARS = {
     "boolean": Codec(TypeId.BOOL, strings.boolean_text, strings.boolean_binary, 1),
     "tinyint": _fixed(TypeId.INT2, spelled, "i1", "i2"),
     "utinyint": _fixed(TypeId.INT2, spelled, "u1", "i2"),
@@ -149,7 +153,7 @@ _NESTED_TYPES = ("list", "array", "struct", "tuple", "map", "union", "variant")
 _UNION = _exported(_JSON, "to_json(CAST(@ AS VARIANT))")
 _OTHER = _exported(_TEXT, _AS_TEXT)
 _INT2VECTOR = replace(
-    _array(_SCALARS["smallint"]),
+    array_codec(SCALARS["smallint"]),
     type_id=TypeId.INT2VECTOR,
     text=strings.verbatim,
     text_export="(@).int2vector",
@@ -161,16 +165,16 @@ def codec_for(column_type: DuckDBPyType) -> Codec:
     family = column_type.id
     if family == "decimal":
         width, scale = (cast(int, value) for _, value in column_type.children)
-        return _numeric(numeric.decimal_text, scale, (width << 16 | scale) + 4)
+        return decimal_codec(width, scale)
     if family in ("list", "array"):
         element = cast(DuckDBPyType, column_type.children[0][1])
-        return _NESTED if element.id in _NESTED_TYPES else _array(codec_for(element))
+        return _NESTED if element.id in _NESTED_TYPES else array_codec(codec_for(element))
     if family == "struct" and str(column_type) == "STRUCT(int2vector VARCHAR)":  # the catalog's
         return _INT2VECTOR
     if family in _NESTED_TYPES:
         return _UNION if family == "union" else _NESTED
-    return _JSON if family == "varchar" and str(column_type) == "JSON" else _SCALARS.get(family, _OTHER)
+    return _JSON if family == "varchar" and str(column_type) == "JSON" else SCALARS.get(family, _OTHER)
 
 
 def scalar_type_id(family: str) -> int:
-    return TypeId.NUMERIC if family == "decimal" else _SCALARS.get(family, _OTHER).type_id
+    return TypeId.NUMERIC if family == "decimal" else SCALARS.get(family, _OTHER).type_id
