@@ -11,7 +11,7 @@ from govern.lineage.facts import Derivation, FullName
 if TYPE_CHECKING:
     from govern.lineage.readers.sql import Reading
 
-_DIALECTS = ("duckdb", "postgres")
+_DIALECTS = ("duckdb", "postgres", "trino")
 _USUAL_SCHEMAS = ("main", "public")
 _ANY_TABLE = FullName("its source", "schema", "table")
 

@@ -12,7 +12,7 @@ from govern.scan.findings import Pii
 class Form(Enum):
     """Each value is a pattern for the start of a type's name. The first that matches counts."""
 
-    NESTED = r"jsonb?|struct|map|hstore|variant|union"
+    NESTED = r"jsonb?|struct|row|map|hstore|variant|union"
     FLAG = r"bool(ean)?|bit"
     DATE = r"date(32|64)?"
     MOMENT = r"(small)?datetime\w*|timestamp\w*"
@@ -21,7 +21,7 @@ class Form(Enum):
     FRACTION = r"numeric|decimal\d*|number|real|float\d*|double|(small)?money"
     BYTES = r"bytea|\w*blob|\w*binary|image"
     UUID = r"uuid|uniqueidentifier"
-    NETWORK = r"inet|cidr"
+    NETWORK = r"inet|cidr|ipaddress"
     TEXT = r".*"
 
 
@@ -40,7 +40,7 @@ _HOLDS = {
 @lru_cache(maxsize=1024)
 def form_of(type_name: str) -> Form:
     """A list has the form of its items."""
-    name = re.sub(r"^((large_)?list<\w+: )+", "", type_name.lower())
+    name = re.sub(r"^((large_)?list<\w+: |array\()+", "", type_name.lower())
     return next(form for form in Form if re.match(rf"({form.value})(?![\w.])", name))
 
 

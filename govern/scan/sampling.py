@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from govern.scan.forms import Form, form_of
-from proxy.catalog import Catalog, Column, Kind, Table
+from proxy.catalog import Catalog, Column, Kind, Nesting, Table
 from proxy.engines import Engine, Query
 from proxy.reads import Read
 from proxy.sql.grammar.writer import quote_name
@@ -52,8 +52,35 @@ def _as_text(column: Column, dialect: str) -> str | None:
     name, form = quote_name(column.name), form_of(column.type)
     if form in _UNTELLING or column.kind is Kind.FLOAT:
         return None
+    if dialect == "trino":
+        return _on_trino(column, name)
     if column.kind is not Kind.OTHER:
         return f"left(CAST({name} AS text), {_TEXT_LENGTH})"
     if form is Form.BYTES and not column.type.endswith("]"):
         return rf"'\x' || {_FIRST_BYTES[dialect].format(name)}"
     return f"left(CAST(to_json({name}) AS text), {JSON_LENGTH})"
+
+
+def _on_trino(column: Column, name: str) -> str:
+    if column.nesting:
+        return f"substr(json_format({_trino_json(column, name)}), 1, {JSON_LENGTH})"
+    if form_of(column.type) is Form.BYTES:
+        return rf"'\x' || lower(to_hex(substr({name}, 1, 8)))"
+    return f"substr(CAST({name} AS varchar), 1, {_TEXT_LENGTH})"
+
+
+def _trino_json(column: Column, value: str) -> str:
+    """Trino's own cast refuses a value with a part of a type that JSON lacks."""
+    match column.nesting:
+        case Nesting.STRUCT:
+            names = ", ".join("'" + part.name.replace("'", "''") + "'" for part in column.parts)
+            parts = ", ".join(_trino_json(part, f"{value}[{at}]") for at, part in enumerate(column.parts, 1))
+            value = f"IF({value} IS NOT NULL, MAP(ARRAY[{names}], ARRAY[{parts}]))"
+        case Nesting.LIST:
+            value = f"transform({value}, v -> {_trino_json(column.parts[0], 'v')})"
+        case Nesting.MAP:
+            key, item = _on_trino(column.parts[0], "k"), _trino_json(column.parts[1], "v")
+            value = f"transform_values(transform_keys({value}, (k, v) -> {key}), (k, v) -> {item})"
+        case None if column.kind not in (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.BOOLEAN):
+            value = _on_trino(column, value)
+    return f"CAST({value} AS json)"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from govern.config.sources import DuckDBSource, PostgresSource
+from govern.config.sources import DuckDBSource, PostgresSource, TrinoSource
 from govern.erasure.finding.treatment import protected_columns, writable
 from govern.erasure.rebuilding.query import Query, read_query
 from govern.erasure.stores import StoreFailure
@@ -14,8 +14,10 @@ from govern.lineage.readers.sql import Unreadable
 from govern.lineage.records import key_of, table_name
 from govern.policy.protection import protection_of
 from govern.sources import dialects
+from govern.state.leases import confirm_lease
 from proxy.catalog import Column, Kind, Table
 from proxy.changes import Flow
+from proxy.engines.trino.address import is_addressable
 from proxy.sql.grammar.writer import quote_name
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ def rebuild(estate: Estate, name: FullName) -> None:
         rows = query and _rows(estate, name, query)
     except _Unbuildable as reason:
         raise StoreFailure(f"it cannot be rebuilt: {reason}") from None
+    confirm_lease()  # or rows that were read before a stall could bring back somebody who was erased during it
     estate.store(name.source).refill(estate.tables[name], rows)
 
 
@@ -68,6 +71,8 @@ def _query(estate: Estate, name: FullName) -> Query | None:
     if EVERY_COLUMN not in query.derivation.columns:
         _given_names(table, query.derivation.columns)
     _check_protection(estate, name, query)
+    if isinstance(estate.config.sources[name.source], TrinoSource) and not _catalogs(estate, name, query):
+        raise _Unbuildable("its `derived:` query must be in Trino's SQL, and read only sources on the same cluster")
     return query
 
 
@@ -117,6 +122,8 @@ def _check_protection(estate: Estate, name: FullName, query: Query) -> None:
 
 def _rows(estate: Estate, name: FullName, query: Query) -> pa.Table | str:
     """Or a query for the table's own engine."""
+    if catalogs := _catalogs(estate, name, query):
+        return query.sql(lambda origin: ".".join(map(quote_name, (catalogs[origin.source], *origin[1:]))))
     source = estate.config.sources[name.source]
     is_local = all(origin.source == name.source for origin in query.read)
     if is_local and query.dialect == dialects(estate.config)[name.source]:
@@ -130,6 +137,16 @@ def _rows(estate: Estate, name: FullName, query: Query) -> pa.Table | str:
     rows = _run_apart(estate, query)
     names = _given_names(estate.tables[name], rows.column_names)
     return rows.select(list(names.values())).rename_columns(list(names))
+
+
+def _catalogs(estate: Estate, name: FullName, query: Query) -> dict[str, str]:
+    """By source, if the table's own Trino cluster can run the query. Otherwise none."""
+    tables = [name, *query.read]
+    sources = {each.source for each in tables}
+    addresses = {source: trino.address for source in sources if (trino := estate.config.trino(source))}
+    is_one_cluster = len(addresses) == len(sources) and len({each.server for each in addresses.values()}) == 1
+    is_runnable = is_one_cluster and query.dialect == "trino" and all(map(is_addressable, map(table_name, tables)))
+    return {source: each.catalog for source, each in addresses.items()} if is_runnable else {}
 
 
 def _run_apart(estate: Estate, query: Query) -> pa.Table:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from govern.config import Config
-from govern.config.sources import DeltaSource, DuckDBSource, FilesSource, IcebergSource
+from govern.config.sources import DeltaSource, DuckDBSource, FilesSource, IcebergSource, TrinoSource
 from govern.erasure.selection import Cells, Selection
 from govern.erasure.stores.placeholders import Blank, count_filled
 from govern.errors import GovernError
@@ -106,6 +106,14 @@ def open_store(config: Config, name: str) -> Store:
         from govern.erasure.stores.files import FilesStore
 
         return FilesStore(source.path)
+    if isinstance(source, TrinoSource):
+        from govern.erasure.stores.trino.store import TrinoStore
+
+        return TrinoStore(source.address)
+    if engine := config.trino(name):
+        from govern.erasure.stores.trino.lake import TrinoLakeStore
+
+        return TrinoLakeStore(config, name, engine.address)
     if isinstance(source, IcebergSource):
         from govern.erasure.stores.iceberg import IcebergStore
 

@@ -9,7 +9,8 @@ from typing import Protocol
 import pyarrow as pa
 
 from govern.config import Config
-from govern.config.sources import DeltaSource, DuckDBSource, FilesSource, IcebergSource
+from govern.config.sources import DeltaSource, DuckDBSource, FilesSource, IcebergSource, TrinoSource
+from govern.errors import GovernError
 from govern.load.columns import Column, Rows
 from govern.sources import open_lake
 from proxy.catalog import TableName
@@ -41,6 +42,11 @@ def open_target(config: Config, name: str, table: TableName) -> Target:
         from govern.load.targets.lake import LakeTarget
 
         return LakeTarget(partial(open_lake, config, name), table)
+    if isinstance(source, TrinoSource):
+        raise GovernError(
+            f"{name} is a trino source, which takes rows only in statements, and so would write them into its query "
+            "log; nothing was written. Load into an iceberg source with `engine:`, or into the system behind it"
+        )
     from govern.load.targets.postgres import PostgresTarget
 
     return PostgresTarget(source.url.get_secret_value(), config.folder, table)

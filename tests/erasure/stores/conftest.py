@@ -15,6 +15,7 @@ RIGS = [
     ("postgres15", "postgres_rig", "Postgres15Rig"),
     ("iceberg", "lake_rigs", "IcebergRig"),
     ("delta", "lake_rigs", "DeltaRig"),
+    ("trino", "lake_rigs", "TrinoRig"),
 ]
 
 

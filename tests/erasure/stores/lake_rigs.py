@@ -1,4 +1,4 @@
-"""Iceberg and Delta on the local disk, through PyIceberg and deltalake."""
+"""Iceberg and Delta on the local disk, through PyIceberg and deltalake; and Iceberg with Trino as its engine."""
 
 import pyarrow as pa
 
@@ -23,6 +23,16 @@ class IcebergRig(Rig):
 
     def types(self, name):
         return self.lake.table(f"main.{name}").schema()
+
+
+class TrinoRig(IcebergRig):
+    def __init__(self, folder, request):
+        self.folder, self.trino = folder, request.getfixturevalue("trino")
+        self.catalog = self.trino.new_lake()
+        settings = self.trino.lake(self.catalog) | {"warehouse": f"file://{folder}"}
+        self.source = {"type": "iceberg", "catalog": settings, "engine": self.trino.source(self.catalog)}
+        self.lake = Iceberg(self.catalog, **{key: value for key, value in settings.items() if key != "name"})
+        request.addfinalizer(self.lake.catalog.close)
 
 
 class DeltaRig(IcebergRig):

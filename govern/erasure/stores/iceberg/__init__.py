@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from govern.config import Config
 from govern.config.sources import DeltaSource, FilesSource, IcebergSource
 from govern.erasure.stores import Purge
 from govern.erasure.stores.iceberg.neighbours import Neighbours
 from govern.erasure.stores.iceberg.purging import IcebergPurge
+from govern.erasure.stores.iceberg.renewal import OwnRenewal, Renewal
 from govern.erasure.stores.iceberg.snapshots import replace_files
 from govern.erasure.stores.lake.failures import reporting
 from govern.erasure.stores.lake.purging import purge_all
@@ -36,11 +37,18 @@ class IcebergStore(LakeStore[IcebergTable]):
         return table.native.schema().identifier_field_names()
 
     def purge(self, tables: Collection[Table]) -> Mapping[TableName, Purge]:
+        return self.purge_with(tables, lambda _: OwnRenewal(self))
+
+    def purge_with(
+        self, tables: Collection[Table], renewal: Callable[[TableName], Renewal]
+    ) -> Mapping[TableName, Purge]:
         with reporting("list the catalog's tables"):
             names = list(self._lake.stamps(None))
         sources = [each for each in self._config.sources.values() if isinstance(each, FilesSource | DeltaSource)]
         neighbours = Neighbours(self._lake, names, [each.path for each in sources])
-        return purge_all({table.name: IcebergPurge(self, table.name, neighbours) for table in tables})
+        return purge_all(
+            {table.name: IcebergPurge(self, table.name, neighbours, renewal(table.name)) for table in tables}
+        )
 
     def out_of_reach(self) -> Sequence[str]:
         return (

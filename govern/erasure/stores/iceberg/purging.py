@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, partial
-
-from pyiceberg.schema import index_by_id
 
 from govern.erasure.stores import Purge
 from govern.erasure.stores.iceberg.journal import write_journal
 from govern.erasure.stores.iceberg.neighbours import Neighbours
 from govern.erasure.stores.iceberg.reach import Tracer
+from govern.erasure.stores.iceberg.renewal import Renewal
 from govern.erasure.stores.iceberg.snapshots import start_afresh
 from govern.erasure.stores.iceberg.storage import METADATA, Storage
 from govern.erasure.stores.iceberg.survey import Survey
-from govern.erasure.stores.lake.edits import has_dropped_columns, with_deleted_rows
 from govern.erasure.stores.lake.failures import persisting
 from govern.erasure.stores.lake.listing import checksum_of, counted, is_within, name_of
 from govern.erasure.stores.lake.purging import LEFT_OVER, LINKED, strangers
@@ -25,7 +23,7 @@ from proxy.catalog import TableName
 from proxy.engines.lake.fields import Unfit
 from proxy.engines.lake.iceberg.table import IcebergTable
 from proxy.engines.lake.iceberg.writing import OURS
-from proxy.engines.lake.tables import Conflict, Part
+from proxy.engines.lake.tables import Conflict
 
 ORPHAN_AGE = "govern.purge.min-orphan-age-ms"
 _DAY_MS = 86_400_000
@@ -33,8 +31,10 @@ _COMMIT_SECONDS = 1
 
 
 class IcebergPurge:
-    def __init__(self, store: LakeStore[IcebergTable], name: TableName, neighbours: Neighbours) -> None:
-        self._store, self._name, self._neighbours = store, name, neighbours
+    def __init__(
+        self, store: LakeStore[IcebergTable], name: TableName, neighbours: Neighbours, renewal: Renewal
+    ) -> None:
+        self._store, self._name, self._neighbours, self._renewal = store, name, neighbours, renewal
         self._first: Survey | None = None  # from before the purge's own commit
         self._has_work = False
         self._fenced: set[str] = set()  # strays that were there before that commit
@@ -84,9 +84,9 @@ class IcebergPurge:
 
     def _retire(self) -> Survey:
         survey = self._survey()
-        if self._worn(survey.table, survey.table.select((), None).parts):
+        if self._renewal.is_due(survey.table):
             _check_collectable(survey.table)
-            self._store.renew(self._name, self._worn)
+            self._renewal.run(survey.table)
             raise Conflict  # with its own commit, so the table is looked at again
         expired, strays = survey.expirable(), self._removable(survey)
         must_commit = bool(expired or strays or survey.has_statistics or not survey.is_current_clean)
@@ -101,21 +101,6 @@ class IcebergPurge:
             start_afresh(survey.table, expired)
             self._fenced = strays
         return survey
-
-    def _worn(self, table: IcebergTable, parts: Sequence[Part]) -> Collection[str]:
-        metadata, worn = table.native.metadata, with_deleted_rows(self._store.reader, table, parts)
-        ids = index_by_id(metadata.schema()).keys()
-        if len(ids) < metadata.last_column_id or metadata.name_mapping():  # else no footer need be read
-            specs = {
-                at for at, spec in metadata.specs().items() if any(each.source_id not in ids for each in spec.fields)
-            }
-            files = (part.file for part in parts)
-            worn |= {
-                file.location
-                for file in files
-                if has_dropped_columns(file, table.fields) or (file.entry.spec_id in specs - {metadata.default_spec_id})
-            }
-        return worn
 
     def _removable(self, survey: Survey) -> set[str]:
         """The strays that can only be this table's, and that no writer is still at work on."""

@@ -56,7 +56,7 @@ class LakeStore(Store, ABC, Generic[T]):
 
     def blanks(self, table: Table, columns: Sequence[str]) -> Mapping[str, Blank]:
         with reporting(f"read {table.name}"), self.reader.cursor() as cursor:
-            found = self._as_planned(table, columns)
+            found = self.as_planned(table, columns)
             unique, fields = self.unique_columns(found), {each.name: each for each in found.fields}
             return {name: blank_of(fields[name], cursor, unique=name in unique) for name in columns}
 
@@ -82,7 +82,7 @@ class LakeStore(Store, ABC, Generic[T]):
         if not isinstance(rows, pa.Table):
             raise StoreFailure(f"{table.name} is in a lake, where only given rows can refill a table")
         with reporting(f"refill {table.name}"):
-            refill(self, self._as_planned(table), rows)
+            refill(self, self.as_planned(table), rows)
 
     def close(self) -> None:
         self.reader.close()
@@ -108,7 +108,7 @@ class LakeStore(Store, ABC, Generic[T]):
         planned, selections = changes[0].table, [change.selection for change in changes]
         Rewrite(
             self,
-            partial(self._as_planned, planned, [name for change in changes for name in change.blanked]),
+            partial(self.as_planned, planned, [name for change in changes for name in change.blanked]),
             partial(candidates, selections=selections),
             partial(edits_for, self.reader, changes),
         ).run()
@@ -116,11 +116,11 @@ class LakeStore(Store, ABC, Generic[T]):
     @contextmanager
     def _reading(self, table: Table, selection: Selection | None) -> Iterator[Relation]:
         with reporting(f"read {table.name}"):
-            found = self._as_planned(table)
+            found = self.as_planned(table)
             with self.reader.viewing(found.fields, candidates(found, [selection])) as (cursor, _):
                 yield Relation(cursor, LIVE)
 
-    def _as_planned(self, planned: Table, needed: Collection[str] = ()) -> T:
+    def as_planned(self, planned: Table, needed: Collection[str] = ()) -> T:
         """A name that has gone to another column would select, or blank, the wrong values."""
         table = self.load(planned.name)
         ids = {field.name: field.id for field in table.fields}

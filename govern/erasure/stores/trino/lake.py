@@ -1,0 +1,141 @@
+"""Erasure in an Iceberg source that names an engine: Trino has the rows, and Govern the metadata and the storage."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import pyarrow as pa
+
+from govern.config import Config
+from govern.erasure.selection import Cells, Selection
+from govern.erasure.stores import Change, Purge, Store, StoreFailure
+from govern.erasure.stores.iceberg import IcebergStore
+from govern.erasure.stores.iceberg.renewal import OwnRenewal, Renewal
+from govern.erasure.stores.lake import failures
+from govern.erasure.stores.placeholders import Blank
+from govern.erasure.stores.trino.procedures import rewrite_all, rewrite_with_deletes, snapshots_of
+from govern.erasure.stores.trino.session import Session, reporting
+from govern.erasure.stores.trino.store import ON_THE_CLUSTER, TrinoStore
+from govern.erasure.stores.trino.wear import Wear
+from proxy.catalog import Table, TableName
+from proxy.engines.lake.fields import Unfit
+from proxy.engines.lake.iceberg.table import IcebergTable
+from proxy.engines.trino.address import Address, is_addressable
+
+
+class TrinoLakeStore(Store):
+    """A table that Trino cannot name is not served, and must be erased from all the same: Govern does that itself."""
+
+    def __init__(self, config: Config, name: str, address: Address) -> None:
+        self._lake, self._trino = IcebergStore(config, name), TrinoStore(address, self._unique_columns)
+
+    def tally(self, table: Table, selection: Selection | None, columns: Sequence[str]) -> Counter[Cells]:
+        return self._for(table).tally(table, selection, columns)
+
+    def size(self, table: Table) -> int:
+        return self._for(table).size(table)
+
+    def rows(self, table: Table, selection: Selection | None, columns: Sequence[str]) -> pa.Table:
+        return self._for(table).rows(table, selection, columns)
+
+    def combinations(
+        self, table: Table, selection: Selection | None, columns: Sequence[str], start: str = ""
+    ) -> Iterator[pa.Table]:
+        return self._for(table).combinations(table, selection, columns, start)
+
+    def filled(self, table: Table, selection: Selection, blanks: Mapping[str, Blank]) -> int:
+        return self._for(table).filled(table, selection, blanks)
+
+    def blanks(self, table: Table, columns: Sequence[str]) -> Mapping[str, Blank]:
+        return self._for(table).blanks(table, columns)
+
+    def unwritable(self, table: Table) -> str | None:
+        return None
+
+    def unreadable(self) -> Mapping[TableName, str]:
+        return self._lake.unreadable()
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        for table in {change.table.name: change.table for change in changes}.values():
+            self._for_writing(table).apply([change for change in changes if change.table.name == table.name])
+
+    def refill(self, table: Table, rows: pa.Table | str | None) -> None:
+        """Given rows are in memory already, and in a statement they would be in Trino's log."""
+        (self._for_writing(table) if isinstance(rows, str) else self._lake).refill(table, rows)
+
+    def purge(self, tables: Collection[Table]) -> Mapping[TableName, Purge]:
+        if tables:
+            self._trino.session.drop_stages()
+        return self._lake.purge_with(tables, self._renewal)
+
+    def out_of_reach(self) -> Sequence[str]:
+        return *self._lake.out_of_reach(), *ON_THE_CLUSTER
+
+    def close(self) -> None:
+        self._trino.close()
+        self._lake.close()
+
+    def _for(self, table: Table) -> Store:
+        """A name that has gone to another column would select, or blank, the wrong values."""
+        with failures.reporting(f"read {table.name}"):
+            self._lake.as_planned(table)
+        return self._trino if is_addressable(table.name) else self._lake
+
+    def _for_writing(self, table: Table) -> Store:
+        if (store := self._for(table)) is self._trino:
+            with failures.reporting(f"change {table.name}"):
+                _check_same(self._trino.session, self._lake.load(table.name))
+        return store
+
+    def _renewal(self, name: TableName) -> Renewal:
+        return _TrinoRenewal(self._trino.session) if is_addressable(name) else OwnRenewal(self._lake)
+
+    def _unique_columns(self, table: Table) -> Collection[str]:
+        with failures.reporting(f"read {table.name}"):
+            return self._lake.unique_columns(self._lake.load(table.name))
+
+
+class _TrinoRenewal:
+    """Has Trino rewrite the files from which rows are deleted and, if the metadata shows that to be too little, all."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._has_applied_deletes = False
+        self._before_all: set[str] | None = None  # the files from before all were rewritten
+
+    def is_due(self, table: IcebergTable) -> bool:
+        _check_same(self._session, table)
+        wear = Wear(table)
+        return wear.has_hidden_rows() or self._has_dropped_columns(wear)
+
+    def run(self, table: IcebergTable) -> None:
+        wear = Wear(table)
+        with reporting(f"rewrite {table.name}"):
+            if not self._has_applied_deletes and not self._has_dropped_columns(wear):
+                self._has_applied_deletes = True
+                rewrite_with_deletes(self._session, table.name)
+            elif self._before_all is None:
+                self._before_all = wear.locations
+                rewrite_all(self._session, table.name)
+            else:
+                raise Unfit(
+                    "after Trino's rewrite its files still hold deleted rows or a dropped column; pause its other "
+                    "writers, or purge it once without `engine:`"
+                )
+
+    def _has_dropped_columns(self, wear: Wear) -> bool:
+        fresh = set() if self._before_all is None else wear.locations - self._before_all
+        return wear.has_dropped_columns(fresh)
+
+
+def _check_same(session: Session, table: IcebergTable) -> None:
+    """Were it another table of that name, Trino would erase from the one while Govern vouched for the other."""
+    with reporting(f"read {table.name}"):
+        theirs = snapshots_of(session, table.name)
+    ours = {each.snapshot_id for each in table.native.snapshots()}
+    if (ours or theirs) and ours.isdisjoint(theirs):
+        raise StoreFailure(
+            f"Trino's catalog {session.catalog} has another table {table.name} than the source's own catalog; "
+            "point `engine:` and `catalog:` at the same one"
+        )
