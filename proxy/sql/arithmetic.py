@@ -1,6 +1,7 @@
-"""Proves of sums and products on PostgreSQL that they cannot overflow.
+"""Proves of sums and products that they cannot overflow.
 
-Its `numeric` holds 131,072 digits, so arithmetic on columns of a declared precision is safe. That on integers is not.
+PostgreSQL's `numeric` holds 131,072 digits, so arithmetic on columns of a declared precision is safe. That on integers
+is not. DuckDB's decimals have room to spare only once they are summed.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _DECLARED = re.compile(r"numeric\(([0-9]+),[0-9]+\)")
+_DUCKDB_DECIMAL = re.compile(r"DECIMAL\(([0-9]+),[0-9]+\)")
 _MOST_DIGITS = 10_000
 INTEGER_DIGITS = 19  # also of a count of rows
 
@@ -22,6 +24,12 @@ class Number(NamedTuple):
 def declared_digits(type_name: str) -> int:
     """0 unless the type is a `numeric` with a bound."""
     return int(found[1]) if (found := _DECLARED.fullmatch(type_name)) else 0
+
+
+def can_scale_sum(type_name: str, factor: str) -> bool:
+    """Whether DuckDB's sum of a column of the type, times the literal, has at most 38 digits."""
+    found = _DUCKDB_DECIMAL.fullmatch(type_name)
+    return found is not None and int(found[1]) + INTEGER_DIGITS + len(factor.replace(".", "")) <= 38
 
 
 def result_digits(operands: Sequence[Number], signs: Sequence[str]) -> int:

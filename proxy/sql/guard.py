@@ -28,6 +28,7 @@ FENCES = {"postgres": "OFFSET 0", "duckdb": "LIMIT 4000000000000000000"}
 _VECTORS = ("FLOAT[]", "DOUBLE[]")
 # The planner takes it for a hundred. Expecting one row of a catalog's join, it would scan the next relation for each.
 _ONE_ROW = "pg_catalog.json_array_elements('[0]')"
+_HASH_LENGTH = 64
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Guards:
                 value = Verbatim(this=fields_sql(mask, write(value), column, dialect, partial(self._on_field, scan)))
             else:
                 value = Verbatim(this=mask_sql(mask, write(value), column, dialect))
-            if column.width:
+            if column.width and not (mask.kind is MaskKind.HASH and column.width <= _HASH_LENGTH):
                 value = _padded(value, column.width)
             value = exp.Cast(this=value, to=Verbatim(this=column.type))
             if column.collation or (column.kind is Kind.TEXT and not dialect.is_duckdb):
@@ -143,10 +144,9 @@ class Blanks(Guards):
 
 
 def _padded(value: exp.Expr, width: int) -> exp.Expr:
-    """As a char(n) column would hold it, but never cut."""
+    """As a char(n) column would hold it, but never cut, and computed only once."""
     text = exp.Cast(this=value, to=Verbatim(this="pg_catalog.text"))
-    length = Call(this=words("GREATEST"), expressions=[literal(width), catalog_call("length", text.copy())])
-    return catalog_call("rpad", text, length)
+    return catalog_call("overlay", catalog_call("repeat", literal(" "), literal(width)), text, literal(1))
 
 
 def _closed(clause: exp.Expr) -> exp.Expr:

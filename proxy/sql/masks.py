@@ -81,15 +81,18 @@ def _bucket(raw: str, size: Decimal, column: Column, dialect: Dialect) -> str:
     # Exact, by remainders: DuckDB divides decimals as doubles, which would put 0.3 into the bucket of 0.2.
     wide = raw if dialect.is_duckdb and column.kind is Kind.DECIMAL else f"CAST({raw} AS {_wide_type(size, dialect)})"
     rounded = f"{wide} - ({wide} % {step} + {step}) % {step}"
-    # Most values are not negative, and then one remainder does, in the column's own type if that holds the step.
-    own = raw if size == int(size) else wide
-    usual = f"CASE WHEN {raw} >= 0 THEN CAST({own} - {own} % {step} AS {column.type})"
     lowest = _lowest(column)
     if lowest is None:
         return rounded
+    # Most values are not negative, and for those there is a quicker way.
+    own = raw if size == int(size) else wide
+    if column.kind is Kind.DECIMAL and not dialect.is_duckdb:
+        usual = f"pg_catalog.div({raw}, {step}) * {step}"
+    else:
+        usual, rounded = (f"CAST({each} AS {column.type})" for each in (f"{own} - {own} % {step}", rounded))
     # The lowest bucket may start below what the type holds.
     with localcontext(prec=_MOST_DIGITS):
-        return f"{usual} WHEN {wide} >= {lowest // size * size:f} THEN CAST({rounded} AS {column.type}) END"
+        return f"CASE WHEN {raw} >= 0 THEN {usual} WHEN {wide} >= {lowest // size * size:f} THEN {rounded} END"
 
 
 def _wide_type(size: Decimal, dialect: Dialect) -> str:

@@ -14,8 +14,9 @@ from itertools import combinations
 from sqlglot import exp
 
 from proxy.catalog import Column, Kind
-from proxy.sql.arithmetic import INTEGER_DIGITS, Number, declared_digits, result_digits
+from proxy.sql.arithmetic import INTEGER_DIGITS, Number, can_scale_sum, declared_digits, result_digits
 from proxy.sql.dialects import Dialect, lower
+from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Query, TypedLiteral, TypeName, is_words, unwrapped
 from proxy.sql.shape import LiteralKind
 
@@ -48,7 +49,7 @@ _NULL = Typed(None, "null", constant=True)
 _DAY = replace(UNTYPED, is_day=True)
 _DOUBLE = Typed(Kind.FLOAT, "DOUBLE")
 _SHORT_NUMBER = "short number"
-_NARROW_SUM = "sum of "  # a narrow type, on DuckDB: 38 digits, of which at least 20 are before the point
+_NARROW_SUM = "sum of "  # a narrow type, on DuckDB: 38 digits, of which at least 19 are before the point
 _HOLD_ANY_DAY = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
 _PLAIN_STRINGS = {LiteralKind.STRING, LiteralKind.DAY}
 _LITERALS = {
@@ -91,8 +92,8 @@ _NARROW_DECIMAL = re.compile(r"DECIMAL\(([0-9]|1[0-8]),")
 
 
 class Prover:
-    def __init__(self, dialect: Dialect, parameters: Mapping[int, Typed]) -> None:
-        self.dialect, self._parameters = dialect, parameters
+    def __init__(self, dialect: Dialect, parameters: Mapping[int, Typed], literals: Literals | None = None) -> None:
+        self.dialect, self._parameters, self._literals = dialect, parameters, literals
 
     def type_of(self, node: exp.Expr) -> Typed | None:
         """None if it may fail. Columns must be bound. The inside of a subquery is the caller's to check."""
@@ -208,17 +209,27 @@ class Prover:
         kinds = {each.args.get("kind") if isinstance(each, Constant) else None for each in operands}
         if kinds == {LiteralKind.INTEGER} and len(signs) == 1 and not is_words(signs[0], "*"):
             return _LITERALS[LiteralKind.INTEGER]  # two of nine digits fit
-        types = [self.type_of(each) for each in operands]
-        if self.dialect.is_duckdb:  # its doubles overflow to infinity
-            are_numbers = all(
-                typed and typed.kind in NUMBERS and _is_narrow(typed) and not typed.array for typed in types
-            )
-            return _DOUBLE if len(types) == 2 and _DOUBLE in types and are_numbers else None
-        numbers = [number for typed in types if (number := _number(typed))]
+        if self.dialect.is_duckdb:
+            return self._on_duckdb(*parts) if len(parts) == 3 else None
+        numbers = [number for each in operands if (number := _number(self.type_of(each)))]
         if len(numbers) < len(operands):
             return None
         digits = result_digits(numbers, [sign.name for sign in signs])
         return Typed(Kind.DECIMAL, "numeric", digits=digits) if digits else None
+
+    def _on_duckdb(self, left: exp.Expr, sign: exp.Expr, right: exp.Expr) -> Typed | None:
+        types = self.type_of(left), self.type_of(right)
+        for (typed, factor), other in ((types, right), (types[::-1], left)):
+            if not (typed and factor and factor.kind in NUMBERS and _is_narrow(factor) and not factor.array):
+                continue
+            if typed == _DOUBLE:  # it overflows to infinity
+                return typed
+            is_scaled = typed.name.startswith(_NARROW_SUM) and is_words(sign, "*")
+            if is_scaled and isinstance(other, Constant) and self._literals:
+                text = self._literals.value(other)
+                if can_scale_sum(typed.name.removeprefix(_NARROW_SUM), text):
+                    return replace(typed, name=f"{typed.name} * {text}")
+        return None
 
     def is_safe_comparison(self, parts: Sequence[exp.Expr]) -> bool:
         operands = compared(parts)

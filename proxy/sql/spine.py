@@ -67,11 +67,11 @@ def _is_arithmetic(value: exp.Expr, prover: Prover) -> bool:
     if typed := prover.type_of(value):
         return typed.kind in NUMBERS or isinstance(value, exp.Null)
     match value:
-        case exp.Column():  # a derived table's own value, which is judged where it is computed
+        case exp.Column():  # an alias, or a derived table's own value: each is judged where it is computed
             output = value.meta.get("output")
-            return bool(
-                output and value.meta["certain"] and (output.typed.kind in NUMBERS if output.typed else not output.mask)
-            )
+            if not output or (value.table and not value.meta["certain"]):  # it may be a field of a struct
+                return False
+            return output.typed.kind in NUMBERS if output.typed else not output.mask
         case Phrase(expressions=parts):
             operands = [part for part in parts if not is_words(part, *_SIGNS, "DISTINCT")]
         case Call() if value.meta.get("standard") and lower(value.name) in _FUNCTIONS:

@@ -1,10 +1,10 @@
 """Generates queries that are valid on both engines, over the tables that a caller's twin has.
 
 Their answers do not depend on the plan: limits and row numbers follow a total order, and nothing can fail on a visible
-row. Some casts fail on hidden rows, though, so a missing fence shows as an error.
+row. Some casts and sums fail on hidden rows, though, so a missing fence shows as an error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from tests.twin.engines import literal, quoted
@@ -35,6 +35,7 @@ _FORMS = {
     "text": [
         ("text", "upper({0})"),
         ("text", "left({0}, 2)"),
+        ("text", "substring({0} FROM 2 FOR 3)"),
         ("text", "({0} || {text})"),
         ("text", "coalesce({0}, {text})"),
         ("int", "CAST({0} AS text)"),
@@ -52,6 +53,7 @@ class Value:
     sql: str
     kind: str
     digits: bool = False  # text that casts to an integer in every visible row
+    positive: bool = False  # an integer that is above zero in every visible row
 
 
 class Queries:
@@ -68,7 +70,7 @@ class Queries:
             if kind := _KINDS.get(table.type_of(name, self._dialect).partition("(")[0]):
                 cells = [row[name] for row in table.rows if row[name] is not None]
                 digits = kind == "text" and all(cell.isdigit() and len(cell) < 6 for cell in cells)
-                yield Value(quoted(name), kind, digits)
+                yield Value(quoted(name), kind, digits, name == "qty" and all(cell > 0 for cell in cells))
 
     def _chance(self, probability):
         return self._random.random() < probability
@@ -119,7 +121,7 @@ class Queries:
         else:
             name = name or self._random.choice(list(tables))
             columns = tables[name]
-        return f"{name} {alias}", [Value(f"{alias}.{each.sql}", each.kind, each.digits) for each in columns]
+        return f"{name} {alias}", [replace(each, sql=f"{alias}.{each.sql}") for each in columns]
 
     def _from(self, tables, depth, first):
         sql, scope = self._source(tables, depth, first)
@@ -140,6 +142,9 @@ class Queries:
         castable = [value for value in scope if value.digits]
         if kind == "int" and castable and self._chance(0.3):
             return Value(f"CAST({self._pick(castable).sql} AS integer)", "int")
+        positive = [value for value in scope if value.positive]
+        if kind == "int" and positive and self._chance(0.3):
+            return Value(f"((2147483647 + (1 - {self._pick(positive).sql})) % 9)", "int")
         return self._pick(scope, kind)
 
     def _constant(self, kind):

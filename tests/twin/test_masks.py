@@ -92,6 +92,8 @@ FAR_YEARS = {
     "5000000-06-07": "5000000-01-01",  # past the last timestamp
 }
 TABLES = [SAMPLE, Table("far", {"id": "text", "day": "date"}, [{"id": day, "day": day} for day in FAR_YEARS])]
+PADDED = {"a@b": "a***@b  ", "é@ü": "é***@ü  ", "ab@cd.ef": "a***@cd.ef", "": "***     ", None: None}
+TABLES += [Table("fixed", {"words": "char(8)"}, [{"words": text} for text in PADDED])]
 POLICY = Policy(
     callers=[Caller(name, "reader") for name in MASKS],
     masks=dict.fromkeys(COLUMNS, Rule(NULLIFY, [({"user": name}, mask) for name, mask in MASKS.items()])),
@@ -124,6 +126,12 @@ def test_year_takes_dates_that_python_lacks(serve, engine, day, start):
     estate = serve(engine, TABLES, {}, POLICY)
     sql = f"SELECT day = DATE '{start}' FROM far WHERE id = '{day}'"
     assert estate.connections["year"].execute(sql).fetchall() == [(True,)]
+
+
+def test_a_mask_is_padded_to_its_columns_width_but_never_cut(serve):
+    connections = serve("postgres18", TABLES, {}, POLICY).connections
+    assert {text for (text,) in connections["email"].execute("SELECT words FROM fixed")} == set(PADDED.values())
+    assert {text and len(text) for (text,) in connections["hash"].execute("SELECT words FROM fixed")} == {64, None}
 
 
 def _first_fault(estate, user, column):

@@ -50,6 +50,11 @@ class Bound:
     def references(self) -> list[str]:
         return [f"#{place}" for place in range(1, len(self.types) + 1)]
 
+    @property
+    def can_run_again(self) -> bool:
+        """DuckDB carries out anything but a plain query as it is bound, and so finds a PIVOT's columns."""
+        return self.relation.type == "QUERY_RELATION" and "PIVOT" not in self._template.sql.upper()
+
     def projected(self, expressions: list[str]) -> Bound:
         if expressions == self.references:
             return self
