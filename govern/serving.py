@@ -1,4 +1,4 @@
-"""Runs the SQL proxy, the HTTP API and the work on privacy requests until a signal stops them."""
+"""Runs the SQL proxy, the HTTP API, the console and the work on privacy requests until a signal stops them."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from govern.api import make_api
 from govern.api.connections import timed_protocol
 from govern.api.privacy import PrivacyService
+from govern.console import add_console
 from govern.errors import GovernError
 from govern.runtime import Runtime
 from govern.station import Station
@@ -50,7 +51,8 @@ class Signals:
 async def serve(station: Station, sql_socket: socket.socket, http_socket: socket.socket) -> None:
     runtime, signals = station.runtime, Signals()
     privacy = PrivacyService(runtime)
-    http = _HttpServer(station, make_api(station, privacy.routers))
+    add_console(api := make_api(station, privacy.routers), station, privacy)
+    http = _HttpServer(station, api)
     answering = asyncio.create_task(http.serve([http_socket]))
     chores = [asyncio.create_task(_inspect(runtime, source)) for source in runtime.gateway.sources.values()]
     station.meter.probes.append(station.condition)

@@ -44,6 +44,9 @@ class Wanted:
     def has_tag(self, tags: Iterable[FoundTag]) -> bool:
         return self.tag is None or self.tag in covering(each["tag"] for each in tags)
 
+    def is_owner(self, owner: str | None) -> bool:
+        return self.owner is None or self.owner.casefold() == (owner or "").casefold()
+
     def is_in(self, name: str) -> bool:
         return self.text.casefold() in name.casefold()
 
@@ -59,7 +62,7 @@ def among(atlas: Atlas, shapes: Iterable[Shape], wanted: Wanted) -> Iterator[tup
         ref = Ref(shape.name)
         named = [column for column in shape.columns if wanted.is_in(f"{shape.name}.{column.name}")]
         owner = atlas.owner(ref) if named else None
-        if not named or (wanted.owner is not None and wanted.owner.casefold() != (owner or "").casefold()):
+        if not named or not wanted.is_owner(owner):
             continue
         tags = _table_tags(atlas, ref)
         columns = [FoundColumn(column=each.name, type=each.type, tags=_tags(flow, shape, each.name)) for each in named]

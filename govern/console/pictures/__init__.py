@@ -1,0 +1,1 @@
+"""Lays lineage out as cards and arrows, which a template draws as SVG."""
