@@ -77,7 +77,8 @@ class VaultCalls:
         if not is_parameter:
             value.set("kind", LiteralKind.STRING)
         is_bare = self._context.dialect.is_duckdb  # a cast would keep a comparison from being proved safe there
-        stand_in = value if is_bare else exp.Cast(this=value, to=TypeName(this=name("text")))
+        text = "varchar" if self._context.dialect.is_trino else "text"
+        stand_in = value if is_bare else exp.Cast(this=value, to=TypeName(this=name(text)))
         is_item = isinstance(call.parent, exp.Select) and call.arg_key == "expressions"
         call.replace(exp.Alias(this=stand_in, alias=name("tokenize")) if is_item else stand_in)
         return Lookup(tag_name, index, is_parameter, bool(operands))
