@@ -13,6 +13,7 @@ from math import inf
 from govern.clearance import PolicyClearance, as_writes
 from govern.erasure.suppression import SuppressionList
 from govern.errors import GovernError
+from govern.lineage.graph import Graph
 from govern.lineage.intents import Intent
 from govern.lineage.store import Lineage
 from govern.policy import Caller, ColumnHistory, Inheritance, Policies, misfits
@@ -40,6 +41,7 @@ class PolicyAuthority:
         # These hold for one version of the policies and of the lineage, one UTC day, and one catalog of each source.
         self._clearances: dict[tuple[str, str | None, str, Catalog, Hashable], PolicyClearance] = {}
         self._inheritance, self._day = Inheritance(self.lineage.current, policies.current), 0
+        self._latest = self._inheritance  # which any thread may replace
         self._has_bars = False  # and for as long as the suppression list is empty, or is not
 
     @property
@@ -93,15 +95,22 @@ class PolicyAuthority:
                 log.error("a write stays under the lineage of both before and after it: %s", error)
 
     def misfits(self, source: str, catalog: Catalog) -> list[str]:
-        found = misfits(source, catalog, self._live.current, self.histories.get(source), self.lineage.current)
-        return list(map(str, found))
+        """Tags every table, which spares the first catalog statement that work."""
+        inheritance = self._inheritance_of(self.lineage.current, self._live.current)
+        return list(map(str, misfits(source, catalog, inheritance.policies, self.histories.get(source), inheritance)))
+
+    def _inheritance_of(self, graph: Graph, policies: Policies) -> Inheritance:
+        known = self._latest
+        if known.graph is not graph or known.policies is not policies:
+            known = self._latest = Inheritance(graph, policies)
+        return known
 
     def clearance(
         self, user: str, purpose: str | None, source: str, catalog: Catalog, claims: Hashable = None
     ) -> PolicyClearance:
         policies, graph, day = self._live.current, self.lineage.current, int(time.time()) // _DAY
         if policies is not self._inheritance.policies or graph is not self._inheritance.graph or day != self._day:
-            self._clearances, self._inheritance, self._day = {}, Inheritance(graph, policies), day
+            self._clearances, self._inheritance, self._day = {}, self._inheritance_of(graph, policies), day
         if self._has_bars is not bool(self._suppression.latest.entries):
             self._clearances, self._has_bars = {}, not self._has_bars
         key, known = (user, purpose, source, catalog, claims), self._clearances

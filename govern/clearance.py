@@ -12,11 +12,13 @@ from govern.lineage.draft import Draft
 from govern.lineage.graph import Graph
 from govern.lineage.records import full_name
 from govern.lineage.writes import Writes
-from govern.policy import NO_HISTORY, ColumnHistory, Inheritance, decide, sees_clear
+from govern.policy import NO_HISTORY, ColumnHistory, Inheritance, sees_clear
+from govern.policy.decision import admission, answer
+from govern.policy.glances import Glances
 from govern.policy.question import Question
 from govern.policy.tagging import Tagging
 from govern.policy.writing import Rights, standing
-from proxy.access import Screen, Snippet, Standing, TableAccess
+from proxy.access import Glance, Screen, Snippet, Standing, TableAccess
 from proxy.catalog import Catalog, Table, TableName
 from proxy.changes import Change, Filled
 
@@ -28,6 +30,7 @@ class PolicyClearance:
     histories: Mapping[TableName, ColumnHistory]
     suppression: SuppressionList | None = None  # unless it is empty
     _decided: dict[TableName, tuple[Table, TableAccess]] = field(default_factory=dict, init=False)
+    _glances: Glances = field(default_factory=Glances, init=False)
 
     @property
     def policy_version(self) -> str:
@@ -36,20 +39,18 @@ class PolicyClearance:
     def access(self, table: Table) -> TableAccess:
         known = self._decided.get(table.name)
         if not known or (known[0] is not table and known[0] != table):
-            rights, history = self.rights, self.histories.get(table.name, NO_HISTORY)
-            access = decide(
-                rights.caller, rights.source, table, rights.policies, rights.today, history, self.inheritance
-            )
-            known = self._decided[table.name] = table, access
+            known = self._decided[table.name] = table, answer(self._question(table))
         return known[1]
+
+    def glance(self, table: Table) -> Glance | None:
+        return self._glances.at(self._question(table))
 
     def may_tokenize(self, tag: str) -> bool:
         return sees_clear(self.rights.caller, tag, self.rights.policies, self.rights.today)
 
     def standing(self, table: Table) -> Standing:
-        rights, access = self.rights, self.access(table)
-        name = full_name(rights.source, table.name)
-        question = Question(rights.caller, name, table, self._tagging(table), rights.policies, rights.today)
+        question = self._question(table)
+        access = admission(question)
         return standing(question, may_select=access.allowed or bool(access.complaint))
 
     def may_write(self) -> bool:
@@ -77,8 +78,12 @@ class PolicyClearance:
         written = namer.namings(table, self.after(changes, catalog)._tagging(table))
         return screen_of(self.suppression, written, table, Provenance(changes, namer), adds_rows=adds_rows)
 
+    def _question(self, table: Table) -> Question:
+        rights, name = self.rights, full_name(self.rights.source, table.name)
+        return Question(rights.caller, name, table, self._tagging(table), rights.policies, rights.today)
+
     def _tagging(self, table: Table) -> Tagging:
-        return self.inheritance.tagging(self.rights.source, table, self.histories.get(table.name, NO_HISTORY))
+        return self.inheritance.shared_tagging(self.rights.source, table, self.histories.get(table.name, NO_HISTORY))
 
 
 def as_writes(id_: str, user: str, source: str, changes: Sequence[Change]) -> Writes:

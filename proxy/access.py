@@ -104,6 +104,14 @@ class TableAccess:
     complaint: str | None = None  # why a table that the caller is granted is refused all the same; told to them
 
 
+@dataclass(frozen=True, slots=True)
+class Glance:
+    """As much of an allowed table's `TableAccess` as a catalog shows."""
+
+    masks: Mapping[str, MaskKind]  # of the columns that are not clear
+    is_filtered: bool
+
+
 class Action(StrEnum):
     SELECT = "select"
     INSERT = "insert"
@@ -146,6 +154,9 @@ class Clearance(Protocol):
     def policy_version(self) -> str: ...
 
     def access(self, table: Table) -> TableAccess: ...
+
+    def glance(self, table: Table) -> Glance | None:
+        """None unless it is allowed. It agrees with `access`, and is cheap enough to ask of every table."""
 
     def may_tokenize(self, tag: str) -> bool: ...
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 TEMPORARY = "pg_temp"  # the schema of a session's temporary tables, whatever the engine calls it
+# Starts a catalog statement in DuckDB's dialect, for an engine that has no catalog in PostgreSQL's form.
+EMBEDDED = "/*embedded*/ "
 
 
 class Kind(StrEnum):
@@ -113,6 +115,8 @@ class Catalog:
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # not built in, safe to cast to: name -> schemas
     # Where a parameter's type reaches the engine: id -> a built-in type's name, or its element's; None for `types`.
     type_ids: Mapping[int, str | None] | None = None
+    # Each type that shows an enum's labels, by name and by id -> for each such enum, the `Column.type`s that show it.
+    enums: Mapping[TableName | int, tuple[frozenset[str], ...]] = field(default_factory=dict)
     schemas: frozenset[str] = frozenset()  # the empty ones too
     searched: frozenset[str] = frozenset()  # schemas that the engine's login would search if they existed
     version: int = 0  # the engine's major version, where statements depend on it

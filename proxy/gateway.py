@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -28,6 +29,8 @@ _SHAPE_CACHE_SIZE, _PLAN_CACHE_SIZE = 2 << 20, 32 << 20
 _ENTRY_OVERHEAD = 1000
 # Reading longer text than this would keep the event loop from everyone else.
 _LONG_TEXT = 20_000
+# So many, since a tool's connections may all wait for the first listing of a large catalog.
+_PLANNERS = 64
 _UNREAD = Catalog("", {}, ())
 
 
@@ -60,6 +63,7 @@ class Gateway:
         self.authority, self.recorder, self.revealer = authority, recorder, revealer
         self._updating = asyncio.Lock()
         self._planning: dict[tuple[Statement, Context, tuple[int, ...]], asyncio.Event] = {}
+        self._planners = ThreadPoolExecutor(_PLANNERS, "planner")
         self._contexts: WeakValueDictionary[tuple[object, ...], Context] = WeakValueDictionary()
         self._scripts = LRUCache[tuple[Dialect, str], tuple[int, tuple[Statement, ...]]](
             _SHAPE_CACHE_SIZE, lambda entry: entry[0] + _ENTRY_OVERHEAD // 2
@@ -69,6 +73,7 @@ class Gateway:
         )
 
     async def close(self) -> None:
+        self._planners.shutdown(wait=False)
         for source in self.sources.values():
             await source.engine.close()
 
@@ -166,7 +171,8 @@ class Gateway:
                 return plan
         made = self._planning[key] = asyncio.Event()
         try:
-            plan = self._plans[key] = await asyncio.to_thread(rewrite, statement, literals, types, context)
+            planning = self._planners.submit(rewrite, statement, literals, types, context)
+            plan = self._plans[key] = await asyncio.wrap_future(planning)
             return plan
         finally:
             self._planning.pop(key, None)

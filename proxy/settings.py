@@ -34,6 +34,7 @@ PLANNED_SETTINGS = (
     "default_transaction_isolation",
     "standard_conforming_strings",
     "client_encoding",
+    "synchronize_seqscans",  # by which the catalog knows pg_dump
 )
 # Setting these is accepted and changes nothing, for any of the given values.
 FIXED_SETTINGS = {

@@ -60,7 +60,7 @@ class Filtering:
     def blind(self) -> Iterator[Reason]:
         """`NOT IN` would let every token through."""
         question = self.question
-        for position, column in enumerate(question.table.columns):
+        for position, column in enumerate(question.table.columns if question.policies.protection else ()):
             if question.protection(position):
                 own = frozenset(tag for layer in question.tagging.layers for tag in layer.columns[position])
                 bound = [case for binding, case, _ in self._inherited(Binding) if binding.column == column.name]

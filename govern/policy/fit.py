@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from govern.errors import Mistake, in_file_order
-from govern.lineage.graph import NO_LINEAGE, Graph
+from govern.lineage.graph import NO_LINEAGE
 from govern.policy.entries import Entry, Listing
 from govern.policy.entry_fit import unmatched_entries
 from govern.policy.field_fit import unfit_fields
@@ -49,14 +49,14 @@ def misfits(
     catalog: Catalog,
     policies: Policies,
     histories: Mapping[TableName, ColumnHistory] | None = None,
-    graph: Graph = NO_LINEAGE,
+    inheritance: Inheritance | None = None,
 ) -> list[Mistake]:
     """Masks and protections that do not fit a column's type, vanished tagged columns, and entries for no table."""
-    inheritance, rulings = Inheritance(graph, policies), Rulings(policies)
+    inheritance, rulings = inheritance or Inheritance(NO_LINEAGE, policies), Rulings(policies)
     found = list(unmatched_entries({source: catalog}, policies))
     for name, table in catalog.tables.items():
         history = (histories or {}).get(name, NO_HISTORY)
-        found += unfit_table(source, table, inheritance.tagging(source, table, history), history, rulings)
+        found += unfit_table(source, table, inheritance.shared_tagging(source, table, history), history, rulings)
     return list(in_file_order(found))
 
 

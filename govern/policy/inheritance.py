@@ -13,7 +13,7 @@ from govern.policy.row_flow import RowFlow
 from govern.policy.stories import Stories
 from govern.policy.story import Asked, Story
 from govern.policy.tagging import ColumnHistory, Tagging, tag_table
-from proxy.catalog import Table
+from proxy.catalog import Table, TableName
 
 _NO_MARKS: Marks = {}
 
@@ -26,6 +26,14 @@ class Inheritance:
         self.stories = Stories(graph, policies)
         self._columns = ColumnFlow(self.stories)
         self._rows = RowFlow(self.stories, self._columns)
+        self._taggings: dict[tuple[str, TableName], tuple[tuple[Table, ColumnHistory], Tagging]] = {}
+
+    def shared_tagging(self, source: str, table: Table, history: ColumnHistory) -> Tagging:
+        """Kept for the next caller."""
+        known = self._taggings.get((source, table.name))
+        if not known or known[0] != (table, history):
+            known = self._taggings[source, table.name] = (table, history), self.tagging(source, table, history)
+        return known[1]
 
     def tagging(self, source: str, table: Table, history: ColumnHistory) -> Tagging:
         name, table = full_name(source, table.name), history.recalled(table)

@@ -33,10 +33,11 @@ def typed(value: Value) -> Typed:
     return frozenset((type_name(item), item) for item in (value if isinstance(value, tuple) else (value,)))
 
 
-def branch(tag: str) -> list[str]:
+@lru_cache(4096)
+def branch(tag: str) -> tuple[str, ...]:
     """The tag and those above it, most specific first."""
     parts = tag.split(".")
-    return [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
+    return tuple(".".join(parts[:length]) for length in range(len(parts), 0, -1))
 
 
 def covering(tags: Iterable[str]) -> set[str]:

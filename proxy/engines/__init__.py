@@ -6,15 +6,23 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from proxy.catalog import Catalog, Column, Table
+from proxy.catalog import EMBEDDED, Catalog, Column, Table
 from proxy.reads import Read
 from proxy.wire.backend import Field
 from proxy.writes import STAGED, CopyFormat, Write
 
-__all__ = ["STAGED", "Connection", "CopyFormat", "Cursor", "Description", "Engine", "Query", "Sink", "Write"]
-
-# Starts a catalog statement in DuckDB's dialect, for an engine that has no catalog in PostgreSQL's form.
-EMBEDDED = "/*embedded*/ "
+__all__ = [
+    "EMBEDDED",
+    "STAGED",
+    "Connection",
+    "CopyFormat",
+    "Cursor",
+    "Description",
+    "Engine",
+    "Query",
+    "Sink",
+    "Write",
+]
 
 
 @dataclass(slots=True)

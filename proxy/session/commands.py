@@ -10,6 +10,7 @@ from proxy.catalog import TEMPORARY
 from proxy.engines import Sink
 from proxy.errors import Refusal, SqlError
 from proxy.gateway import Gateway, Source
+from proxy.session.held_rows import HeldRows
 from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.queries import Queries
 from proxy.session.registry import Registry
@@ -115,9 +116,23 @@ class Commands:
             self._state.journal.clearance(value)
         await self._state.set(name, value, local=local)
 
-    async def end_transaction(self, *, commit: bool) -> bool:
-        self._registry.drop_portals()
-        return await self._state.end(commit=commit)
+    async def _end(self, trace: Trace, *, commit: bool) -> bool:
+        """Whether it committed. A cursor that is to outlast the transaction is first read to its end."""
+        held, has_committed = self._registry.to_be_held(), False
+        try:
+            for name in held if commit and self._state.status != "E" else ():
+                await self._queries.hold(self._registry.portal(name), trace)
+        except BaseException:
+            commit = False
+            raise
+        finally:
+            self._registry.drop_portals()
+            try:
+                has_committed = await self._state.end(commit=commit)
+            finally:
+                for name in () if has_committed else held:
+                    await self._registry.close_portal(name)
+        return has_committed
 
     async def _show(self, name: str) -> str:
         if name == POLICY_VERSION:
@@ -137,7 +152,7 @@ class Commands:
                         await self.set(f"{prefix}_{mode}", value)
                 return "SET"
             case End(commit):
-                return "COMMIT" if await self.end_transaction(commit=commit) else "ROLLBACK"
+                return "COMMIT" if await self._end(trace, commit=commit) else "ROLLBACK"
             case Savepoint(verb, name):
                 made = await self._state.savepoint(verb, name)
                 if verb == "ROLLBACK TO":
@@ -153,16 +168,17 @@ class Commands:
             case Idle(tag):
                 return tag
             case Declare(name, query):
-                if self._state.status == "I" and command.is_held:
-                    raise Refusal(errors.NOT_SUPPORTED, "no cursor outlives a transaction", hint="Use BEGIN first.")
-                if self._state.status == "I":
+                if self._state.status == "I" and not command.is_held:
                     raise SqlError(errors.NO_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks")
                 if query.is_write:
                     raise Refusal(errors.NOT_SUPPORTED, "a cursor can only be declared for a query")
                 cursor = Portal(self._part(portal.prepared, query), portal.parameters, portal.parameter_formats)
                 cursor.prepared.types, cursor.is_binary = portal.prepared.types, command.is_binary
+                cursor.is_held, cursor.result_formats = command.is_held, (1,) if command.is_binary else ()
                 await self._queries.describe(cursor.prepared, trace)
                 await self._registry.add_portal(name, cursor)
+                if self._state.status == "I":
+                    await self._queries.hold(cursor, trace)
                 return "DECLARE CURSOR"
             case Forget():
                 return await self._forget(command, portal, trace)
@@ -177,6 +193,8 @@ class Commands:
             if self._state.status != "I":
                 raise SqlError(errors.ACTIVE_TRANSACTION, "DISCARD ALL cannot run inside a transaction block")
             await self._change(Set(None, None), portal, trace)
+            for cursor in [each for each, kept in self._registry.portals.items() if kept.is_held]:
+                await self._registry.close_portal(cursor)
             await self._drop_temporaries(trace)
         if verb == "CLOSE" and name is not None:
             self._registry.portal(name)
@@ -218,7 +236,11 @@ class Commands:
         if not cursor.cursor:
             cursor.result_formats = formats
         elif shows and any(cursor.result_formats) != any(formats):
-            raise SqlError(errors.NOT_SUPPORTED, "a cursor's rows must all be fetched in one format")
+            if not (isinstance(cursor.cursor, HeldRows) and cursor.cursor.is_whole):
+                raise SqlError(errors.NOT_SUPPORTED, "a cursor's rows must all be fetched in one format")
+            await cursor.cursor.close()
+            cursor.cursor, cursor.result_formats = None, formats
+            await self._queries.hold(cursor, trace)
         try:
             rows = await self._queries.fetch(
                 cursor, command.count, sink if shows else Discard(), trace, describe=describe

@@ -52,6 +52,7 @@ class Portal:
     suspended: Trace | None = None
     finished: bool = False
     is_binary: bool = False  # of a cursor that was declared so
+    is_held: bool = False  # likewise
     miscount: str = PROTOCOL_VIOLATION  # the SQLSTATE for a wrong number of parameters, which depends on who gave them
     begun: int = field(default_factory=time.monotonic_ns)  # a rollback to an earlier savepoint closes it
 

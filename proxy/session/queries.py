@@ -15,6 +15,7 @@ from proxy.errors import INSUFFICIENT_PRIVILEGE, SCHEMA_CHANGED, Refusal, Schema
 from proxy.gateway import Gateway, Source
 from proxy.revealing.lookups import with_tokens
 from proxy.revealing.rows import Revealing
+from proxy.session.held_rows import HeldRows
 from proxy.session.portals import Portal, Prepared, Trace
 from proxy.session.state import SessionState
 from proxy.session.vigil import Vigil, outdated
@@ -151,7 +152,8 @@ class Queries:
         if portal.finished:
             return 0
         await self.check_binding(portal, plan, describe=describe)
-        await self._state.hold()
+        if not isinstance(portal.cursor, HeldRows):
+            await self._state.hold()
         sent = None
         if not portal.cursor:
             sent = await self.with_tokens(portal, plan) if plan.lookups else portal
@@ -164,7 +166,8 @@ class Queries:
                 portal.begun = time.monotonic_ns()
             assert portal.cursor
             before, fetch = trace.rows, partial(portal.cursor.fetch, count)
-            rows = await (self._revealed(fetch, portal, plan, vigil) if plan.reveals else fetch(vigil))
+            reveals = plan.reveals and not isinstance(sink, HeldRows)  # a file gets tokens, never their values
+            rows = await (self._revealed(fetch, portal, plan, vigil) if reveals else fetch(vigil))
         except SqlError as error:
             await vigil.settle()
             raise (outdated() if vigil.is_void else plan.for_caller(error, portal.sent_literals)) from None
@@ -173,6 +176,21 @@ class Queries:
             raise outdated()
         trace.rows = before + rows
         return rows
+
+    async def hold(self, portal: Portal, trace: Trace) -> None:
+        """Reads the rest of a cursor's rows, so that it no longer needs its transaction."""
+        held = HeldRows(is_whole=not portal.cursor)
+        try:
+            await self.fetch(portal, 0, held, replace(trace), describe=False)
+            await held.drain()
+            assert portal.cursor
+            await portal.cursor.close()
+        except BaseException as error:
+            await held.close()
+            if isinstance(error, SqlError):
+                error.offset = None  # it lies in the text of the DECLARE
+            raise
+        portal.cursor = held
 
     async def describe_plan(self, prepared: Prepared, plan: Plan) -> Description:
         connection, literals = await self._state.connection(), plan.without_values(prepared.literals)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from proxy import errors
 from proxy.errors import SqlError
+from proxy.session.held_rows import HeldRows
 from proxy.session.portals import Portal, Prepared, Trace
 
 MAX_PREPARED, MAX_PORTALS = 10_000, 100
@@ -31,7 +32,7 @@ class Registry:
 
     def portal(self, name: str) -> Portal:
         if name not in self.portals:
-            hint = "Through Govern a cursor ends with its transaction, even one declared WITH HOLD."
+            hint = "A cursor ends with its transaction, unless it is declared WITH HOLD."
             raise SqlError(errors.UNDEFINED_CURSOR, f'cursor "{name}" does not exist', hint=hint)
         return self.portals[name]
 
@@ -67,9 +68,12 @@ class Registry:
         for name in [name for name, portal in self.portals.items() if portal.begun >= since]:
             await self.close_portal(name)
 
+    def to_be_held(self) -> list[str]:
+        return [name for name, each in self.portals.items() if each.is_held and not isinstance(each.cursor, HeldRows)]
+
     def drop_portals(self) -> None:
         """For the end of a transaction, which closes the engine's cursors."""
-        for name in list(self.portals):
+        for name in [name for name, portal in self.portals.items() if not isinstance(portal.cursor, HeldRows)]:
             self._remove(name)
 
     def _remove(self, name: str) -> Portal | None:

@@ -52,6 +52,7 @@ class Session:
 
     async def close(self) -> None:
         self.registry.drop_portals()
+        await self.registry.close_portals()
         await self.state.close()
 
     async def read(self, sql: str, types: tuple[int, ...] = ()) -> Sequence[Prepared]:

@@ -8,7 +8,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from proxy.access import Action, Clearance, ColumnAccess, Mask, MaskKind, Reason, Screen, Snippet, Standing, TableAccess
+from proxy.access import (
+    Action,
+    Clearance,
+    ColumnAccess,
+    Glance,
+    Mask,
+    MaskKind,
+    Reason,
+    Screen,
+    Snippet,
+    Standing,
+    TableAccess,
+)
 from proxy.catalog import TEMPORARY, Catalog, Table, TableName
 from proxy.changes import Change, ColumnDropped, ColumnRenamed, Created, Dropped, Filled, Origin, Renamed
 
@@ -89,6 +101,9 @@ class OwnClearance:
             return self.lasting.access(table)
         columns = tuple(ColumnAccess(column.name, Mask(MaskKind.CLEAR)) for column in table.columns)
         return TableAccess(True, columns, reasons=(_OWN,))
+
+    def glance(self, table: Table) -> Glance | None:
+        return Glance({}, is_filtered=False) if table.name.schema == TEMPORARY else self.lasting.glance(table)
 
     def standing(self, table: Table) -> Standing:
         if table.name.schema != TEMPORARY:

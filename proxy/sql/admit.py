@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
+from proxy.catalog import TableName
 from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.expressions import column
 from proxy.sql.grammar.nodes import Call, Constant, Phrase, Source, TypeName, is_method, name, phrase, words
 from proxy.sql.shape import LiteralKind
+from proxy.sql.system.enums import is_hidden
 
 _BUILTIN_SCHEMAS: dict[str, set[tuple[str, ...]]] = {
     "postgres": {("pg_catalog",)},
@@ -51,7 +53,10 @@ def admit_call(call: Call, context: Context, search_path: Sequence[str], *, trus
     raise _refusal("function", call, _ADMIT_HINT)
 
 
-def admit_type(type_name: TypeName, context: Context, search_path: Sequence[str], *, trusted: bool) -> None:
+def admit_type(
+    type_name: TypeName, context: Context, search_path: Sequence[str], *, trusted: bool, is_stored: bool
+) -> None:
+    """What `is_stored` in a view may name a type that is hidden from the caller."""
     if isinstance(type_name.this, exp.Var):
         return
     dialect = context.dialect
@@ -63,7 +68,9 @@ def admit_type(type_name: TypeName, context: Context, search_path: Sequence[str]
             _qualify(type_name, "pg_catalog", context)
         elif qualifier == ("pg_catalog",):  # it has no types there
             type_name.set("qualifier", None)
-    elif own := _schema_of(key, qualifier, context.catalog.types, search_path):
+    elif (own := _schema_of(key, qualifier, context.catalog.types, search_path)) and (
+        trusted or is_stored or not is_hidden(TableName(own, key), context)
+    ):
         _qualify(type_name, own, context)
     elif not trusted:
         raise _refusal("type", type_name, "Casts to built-in types, enums and domains are allowed.")
@@ -75,7 +82,8 @@ def admit_parameter_types(declared: Sequence[int], context: Context) -> None:
     for number, type_id in enumerate(declared, 1):
         if known is None or type_id in _UNDECLARED:
             continue
-        if type_id not in known or (known[type_id] and known[type_id] not in context.dialect.types):
+        builtin = known.get(type_id)
+        if type_id not in known or (builtin and builtin not in context.dialect.types) or is_hidden(type_id, context):
             message = f"the type of parameter ${number} is not allowed, or does not exist"
             raise Refusal(INSUFFICIENT_PRIVILEGE, message, hint="Built-in types, enums and domains are allowed.")
 

@@ -32,6 +32,7 @@ class Binder:
             reading.is_policy,
             self.query,
             lookups=None if reading.is_policy or self._dialect.is_trino else tables.lookups,
+            is_in_view=reading.views > 0,
         )
 
     def query(self, query: Query, outer: Scope | None, defines: Cte | None = None) -> Relation:

@@ -16,6 +16,7 @@ from proxy.sql.grammar.expressions import IDENTITY_WORDS, column
 from proxy.sql.grammar.nodes import Call, Lambda, Query, TypeName, is_method, name, unwrapped
 from proxy.sql.scope import Output, Relation, Scope
 from proxy.sql.system import calls
+from proxy.sql.system.enums import admit_structure
 from proxy.sql.system.serving import Lookups
 from proxy.sql.trino.names import bind_column
 
@@ -29,6 +30,7 @@ class References:
     bind_query: Callable[[Query, Scope], Relation]
     _: KW_ONLY
     lookups: Lookups | None = None  # without them, a function that looks objects up is like any other
+    is_in_view: bool = False
 
     def bind(self, root: exp.Expr | None, scope: Scope) -> None:
         pending = [root] if root else []
@@ -79,7 +81,7 @@ class References:
 
     def _other(self, node: exp.Expr, scope: Scope) -> None:
         if isinstance(node, TypeName):
-            admit_type(node, self.context, self.search_path, trusted=self.trusted)
+            admit_type(node, self.context, self.search_path, trusted=self.trusted, is_stored=self.is_in_view)
             node.meta["standard"] = _is_standard(node)
         elif isinstance(node, exp.Star) and not isinstance(node.parent, Call | exp.Dot):
             self.expand(node, scope)
@@ -161,6 +163,8 @@ class References:
                 field = exp.Column(this=call.this, table=arguments[0].parts[0])  # `email(c)` means `c.email`
                 self._column(call.replace(field), scope)
                 return
+        if not (self.trusted or self.is_in_view):
+            admit_structure(call, self.context, self.literals)
         admitted = admit_call(call, self.context, self.search_path, trusted=self.trusted)
         call.meta["standard"] = admitted is call and _is_standard(call)
         if admitted is not call:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from proxy.catalog import EMBEDDED
 from proxy.errors import NOT_SUPPORTED, Refusal
 from proxy.sql.context import Context
 from proxy.sql.copied_table import copied_table
@@ -16,6 +18,7 @@ from proxy.sql.keys import key_literals
 from proxy.sql.plan import Plan
 from proxy.sql.rewriter import Rewriter
 from proxy.sql.statements import COPIED_TABLE, OUTLINED, SHOWN, Statement
+from proxy.sql.system.embedding import EmbeddedRewriter, embedded_plan
 from proxy.sql.tables import Reading
 from proxy.sql.trino.rewriter import rewriter_for
 from proxy.sql.trino.showing import shown
@@ -25,6 +28,16 @@ from proxy.sql.writes.planning import plan_write
 def rewrite(statement: Statement, literals: Sequence[str], declared: Sequence[int], context: Context) -> Plan:
     """A refusal is a plan too, so that it is cached and audited like any other."""
     rewriter = rewriter_for(context, Literals(literals))
+    plan = _plan(statement, declared, rewriter)
+    if context.dialect.is_trino:
+        embedded = EmbeddedRewriter(rewriter)
+        if made := embedded_plan(statement, plan, embedded, lambda: _plan(statement, declared, embedded)):
+            return replace(made, template=EMBEDDED + made.template, names=None)
+    return plan
+
+
+def _plan(statement: Statement, declared: Sequence[int], rewriter: Rewriter) -> Plan:
+    context = rewriter.context
     tokens, refusal, template, writing = statement.tokens, None, "", None
     try:
         if statement.is_write:

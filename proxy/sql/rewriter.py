@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -45,7 +46,7 @@ class Rewriter:
         """Around the binding of the caller's statement."""
         admit_parameter_types(declared, self.context)
         self.parameters = max((int(each.this) for each in query.find_all(exp.Parameter)), default=0)
-        self.prover = Prover(self.context.dialect, parameter_types(query, declared))
+        self.prover = Prover(self.context.dialect, parameter_types(query, declared), self.literals)
         calls = VaultCalls(query, self.context, self.literals, declared)
         yield
         self.lookups, self.reveals = calls.lookups, calls.reveals()
@@ -81,7 +82,7 @@ class Rewriter:
     def substitute(self, query: Query, guards: Guards) -> None:
         scans = [guards.build(scan) for scan in list(self.tables.scans) if not scan.is_target]
         system = [scan.table for scan in self.tables.scans if self.context.is_system(scan.table)]
-        _prepend(query, [*self.tables.lookups.definitions(system, self._list_readable), *scans])
+        _prepend(query, [*self.tables.lookups.definitions(system, self.list_readable), *scans])
 
     def bind(self, query: Query, reading: Reading) -> Relation:
         if self.context.dialect.is_duckdb:
@@ -135,10 +136,14 @@ class Rewriter:
         masked = next(column for column in scan.table.columns if column.name == snippet.column)
         return typed.constant or (typed.kind is masked.kind and typed.name in ("", masked.type))
 
-    def _list_readable(self) -> list[Readable]:
+    def list_readable(self) -> list[Readable]:
         """What the caller can read, which for a view takes binding it."""
-        tables = self.context.catalog.tables.values()
-        return [each for table in tables if (each := Rewriter(self.context, self.literals).tables.readable(table))]
+        found: list[Readable | None] = []
+        for table in self.context.catalog.tables.values():
+            time.sleep(0)  # hands the interpreter to the event loop, which would wait 5 ms for it at each turn
+            reader = self if table.definition is None else Rewriter(self.context, self.literals)
+            found.append(reader.tables.readable(table))
+        return list(filter(None, found))
 
 
 def _prepend(query: Query, scans: list[exp.CTE]) -> None:

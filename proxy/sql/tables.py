@@ -94,10 +94,12 @@ class Tables:
 
     def readable(self, table: Table) -> Readable | None:
         """What `SELECT *` would give the caller, or None if it would be refused."""
+        if table.definition is None:
+            glance = self.context.clearance.glance(table)
+            return glance and Readable(table, glance.masks, glance.is_filtered)
         access = self.context.clearance.access(table)
-        masks = {each.name: each.mask.kind for each in access.columns if each.mask != _CLEAR}
-        if table.definition is None or not access.allowed:
-            return Readable(table, masks, bool(access.filters)) if access.allowed else None
+        if not access.allowed:
+            return None
         source = Source(this=exp.Table(this=name(table.name.name), db=name(table.name.schema)))
         try:
             outputs = self.scan(source, table, access, Reading(())).outputs
@@ -122,6 +124,8 @@ class Tables:
             schemas += reading.search_path
         if not node.catalog or context.is_database(node.catalog):
             yield from filter(None, (context.table(schema, bare) for schema in schemas))
+        elif context.dialect.is_duckdb and context.dialect.key(node.catalog) == "system":  # as a view stores it
+            yield from filter(context.is_system, filter(None, [context.table(node.db, bare)]))
 
     def _unguarded(self, source: Source, reading: Reading) -> Relation:
         table = next(self.candidates(source.this, reading), None)

@@ -97,10 +97,3 @@ def test_discard_drops_temporary_tables(ana, what):
     ana.execute('CREATE TEMP TABLE "Kept" AS SELECT 1 AS n; CREATE TEMP VIEW over_it AS SELECT n FROM "Kept"')
     ana.execute(f"DISCARD {what}")
     assert [failure(ana, f"TABLE {name}").sqlstate for name in ('"Kept"', "over_it")] == ["42P01", "42P01"]
-
-
-def test_binary_and_held_cursors(ana):
-    with ana.transaction():
-        ana.execute("DECLARE c BINARY CURSOR WITH HOLD FOR SELECT id FROM customer ORDER BY id")
-        assert ana.pgconn.exec_(b"FETCH c").get_value(0, 0) == b"\0\0\0\1"
-    assert "WITH HOLD" in failure(ana, "FETCH c").message_hint

@@ -18,7 +18,6 @@ REFUSED = {
         "PRAGMA version",
         "ATTACH ':memory:' AS other",
         "DECLARE c SCROLL CURSOR FOR SELECT 1",
-        "DECLARE c CURSOR WITH HOLD FOR SELECT 1",
         "FETCH BACKWARD 1 FROM c",
         r"SELECT U&'\0041'",
     ],

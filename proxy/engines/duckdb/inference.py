@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 from proxy.engines.duckdb.binding import sample_columns
 from proxy.engines.duckdb.encoding.codecs import ARRAY_OF, TypeId, scalar_type_id
 from proxy.engines.duckdb.failures import is_fatal
+from proxy.engines.duckdb.keeping import with_blanks
 from proxy.engines.duckdb.parameters import sample_argument
 from proxy.engines.duckdb.template import Template
 from proxy.errors import SqlError
@@ -101,7 +102,7 @@ def _widened(handle: DuckDBPyConnection, template: Template, types: _Types, numb
 def _plan(handle: DuckDBPyConnection, template: Template, types: _Types, asked: dict[int, str]) -> _Node:
     """The plan with the given SQL in some places and constants in the rest; empty if DuckDB cannot make it."""
     fillings = [asked.get(place) or _stand_in(types.get(number, 0)) for place, number in enumerate(template.numbers)]
-    sql = template.fill(fillings)
+    sql = with_blanks(handle, template.fill(fillings))
     [(answer,)] = handle.execute("SELECT json_serialize_plan($1)", [sql]).fetchall()
     plan: _Node = json.loads(answer)
     return {} if plan["error"] else plan

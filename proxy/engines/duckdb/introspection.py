@@ -16,6 +16,7 @@ from proxy.engines import STAGED
 from proxy.engines.duckdb.nesting import nesting_of
 from proxy.engines.duckdb.quoting import identifier, string
 from proxy.engines.duckdb.store import Store
+from proxy.kept import PREFIX
 
 _KINDS = {
     "VARCHAR": Kind.TEXT,
@@ -32,6 +33,7 @@ _KINDS = {
 # A two-part name cannot reach a schema inside another, and would confuse it with a top-level one.
 _IN_FILE = """database_name = $1
     AND schema_oid IN (SELECT oid FROM duckdb_schemas() WHERE database_name = $1 AND parent_schema IS NULL)"""
+_ENUM = re.compile(r"ENUM\((?:'[^']*'|[^')])*\)")
 _IN_SYSTEM = "database_name = $1 AND schema_name IN ('information_schema', 'pg_catalog')"
 
 
@@ -40,6 +42,7 @@ def read_catalog(handle: DuckDBPyConnection, store: Store, previous: Catalog | N
     database = store.database
     tables = _tables(handle, store.database) if store.is_one_file else _scans(handle, store.database)
     macros, aggregates = _functions(handle, database)
+    types = _types(handle, database)
     catalog = Catalog(
         database=database,
         tables={table.name: table for table in tables},
@@ -47,7 +50,8 @@ def read_catalog(handle: DuckDBPyConnection, store: Store, previous: Catalog | N
         system_tables=previous.system_tables if previous else _system_tables(handle, database),
         functions=macros,
         aggregates=aggregates,
-        types=_types(handle, database),
+        types=types,
+        enums=_enums(handle, database, types),
         schemas=_schemas(handle, database),
         version=int(duckdb.__version__.partition(".")[0]),
         is_read_only=not store.is_one_file,
@@ -72,7 +76,8 @@ def read_temporary(handle: DuckDBPyConnection) -> dict[TableName, Table]:
         keys = tuple(replace(key, parent=TableName(TEMPORARY, key.parent.name)) for key in table.foreign_keys)
         return replace(table, name=TableName(TEMPORARY, table.name.name), foreign_keys=keys)
 
-    return {table.name: table for table in map(moved, _tables(handle, "temp")) if table.name.name != STAGED}
+    tables = map(moved, _tables(handle, "temp"))
+    return {each.name: each for each in tables if each.name.name != STAGED and not each.name.name.startswith(PREFIX)}
 
 
 def table_ids(handle: DuckDBPyConnection, database: str) -> dict[TableName, int]:
@@ -91,6 +96,19 @@ def _schemas(handle: DuckDBPyConnection, database: str) -> frozenset[str]:
 def _types(handle: DuckDBPyConnection, database: str) -> dict[str, tuple[str, ...]]:
     query = f"SELECT type_name, schema_name FROM duckdb_types() WHERE {_IN_FILE} AND NOT internal"
     return _schemas_by_name(handle.execute(query, [database]).fetchall())
+
+
+def _enums(
+    handle: DuckDBPyConnection, database: str, types: dict[str, tuple[str, ...]]
+) -> dict[TableName | int, tuple[frozenset[str], ...]]:
+    """A column does not keep its type's name: it has the labels themselves."""
+
+    def inside(own: TableName) -> tuple[frozenset[str], ...]:
+        [(spelled,)] = handle.execute(f"SELECT typeof(NULL::{identifier(database, own.schema, own.name)})").fetchall()
+        return tuple(frozenset([each]) for each in _ENUM.findall(spelled))
+
+    named = (TableName(schema, name) for name, schemas in types.items() for schema in schemas)
+    return {own: inside(own) for own in named}
 
 
 def _foreign_keys(

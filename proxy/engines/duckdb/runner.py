@@ -7,10 +7,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import duckdb
 import pyarrow as pa
+from cachetools import LRUCache
 from duckdb import DuckDBPyConnection
 from duckdb.sqltypes import DuckDBPyType
 
@@ -21,6 +22,7 @@ from proxy.engines.duckdb.encoding.codecs import Codec, codec_for
 from proxy.engines.duckdb.encoding.rows import Rows, encode_rows
 from proxy.engines.duckdb.failures import is_fatal, translate
 from proxy.engines.duckdb.inference import infer_types, with_temporal_types
+from proxy.engines.duckdb.keeping import offer
 from proxy.engines.duckdb.parameters import Argument, read_argument
 from proxy.engines.duckdb.snapshot import Snapshot
 from proxy.engines.duckdb.template import Template
@@ -34,7 +36,17 @@ _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 
+class _Ready(NamedTuple):
+    """A statement that only has to be run."""
+
+    bound: Bound
+    fields: tuple[Field, ...]
+    columns: list[tuple[Codec, bool]]
+
+
 class Runner:
+    _has_fixed_schema = True  # so that a statement's columns are the same each time
+
     def __init__(self, snapshot: Snapshot, zone: str) -> None:
         self.snapshot = snapshot
         self.zone = zone
@@ -44,6 +56,7 @@ class Runner:
         self._columns: list[tuple[Codec, bool]] = []
         self._bound: Bound | None = None
         self._described_types = lru_cache(64)(self._sample_types)
+        self._recent: LRUCache[tuple[str, tuple[int, ...]], _Ready] = LRUCache(32)
 
     @property
     def streaming(self) -> bool:
@@ -57,18 +70,24 @@ class Runner:
 
     def describe(self, sql: str, declared: tuple[int, ...]) -> Description:
         with self._translating():
+            self._offer_kept(sql)
             template = Template(sql)
             types = infer_types(self._handle(), template, _known(declared, template.count))
             return Description(types, _fields(*sample_columns(self._handle(), template, types), exact=not types))
 
     def start(self, query: Query) -> tuple[tuple[Field, ...], Rows]:
+        """DuckDB binds a statement to give its columns, and again to run it. A repeated one skips the first."""
         with self._translating():
-            template = Template(query.sql)
-            bound = self._with_arguments(template, query, partial(bind, self._handle(), template))
-            fields, expressions = self._lay_out(template, query, bound.names, bound.types)
-            self._bound = bound.projected(expressions)
-            self._batches = self._bound.relation.to_arrow_reader(BATCH_ROWS)
-            return fields, self._read(self._batches)
+            self._offer_kept(query.sql)
+            key = query.sql, tuple(query.result_formats)
+            may_repeat = self._has_fixed_schema and not (query.parameters or query.parameter_types)
+            ready = (self._recent.pop(key, None) if may_repeat else None) or self._make_ready(query)
+            self._bound, fields, self._columns = ready
+            self._batches = ready.bound.relation.to_arrow_reader(BATCH_ROWS)
+            rows = self._read(self._batches)
+            if may_repeat and ready.bound.can_run_again:
+                self._recent[key] = ready
+            return fields, rows
 
     def next_rows(self) -> Rows:
         with self._translating():
@@ -86,6 +105,7 @@ class Runner:
 
     def close(self) -> None:
         self.finish()
+        self._recent.clear()
         with self._interrupting:
             handle, self._connection = self._connection, None
         if handle:
@@ -95,6 +115,15 @@ class Runner:
         if not self._connection:
             self._connection = self.snapshot.instance.connect(self.zone)
         return self._connection
+
+    def _make_ready(self, query: Query) -> _Ready:
+        template = Template(query.sql)
+        bound = self._with_arguments(template, query, partial(bind, self._handle(), template))
+        fields, expressions = self._lay_out(template, query, bound.names, bound.types)
+        return _Ready(bound.projected(expressions), fields, self._columns)
+
+    def _offer_kept(self, sql: str) -> None:
+        offer(self._handle(), sql, self.snapshot)
 
     def _with_arguments(self, template: Template, query: Query, attempt: Callable[[list[Argument]], _T]) -> _T:
         """An untyped value is a string literal. Where that cannot be, as in `= ANY($1)`, its type is inferred."""

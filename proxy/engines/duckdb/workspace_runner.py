@@ -12,6 +12,7 @@ from proxy.catalog import Catalog, Column
 from proxy.engines import CopyFormat, Query, Write
 from proxy.engines.duckdb.copying.staging import Staging
 from proxy.engines.duckdb.encoding.rows import Rows
+from proxy.engines.duckdb.keeping import offer
 from proxy.engines.duckdb.parameters import Argument
 from proxy.engines.duckdb.runner import BATCH_ROWS, Runner, declared_types
 from proxy.engines.duckdb.snapshot import Snapshot
@@ -28,6 +29,8 @@ _T = TypeVar("_T")
 
 class WorkspaceRunner(Runner):
     """Without a workspace it has one of its own, and can serve one statement after another."""
+
+    _has_fixed_schema = False
 
     def __init__(self, snapshot: Snapshot, zone: str, workspace: Workspace | None = None) -> None:
         super().__init__(snapshot, zone)
@@ -98,6 +101,9 @@ class WorkspaceRunner(Runner):
 
     def _handle(self) -> DuckDBPyConnection:
         return self.workspace.handle()
+
+    def _offer_kept(self, sql: str) -> None:
+        offer(self._handle(), sql, None)
 
     def _spell(self, template: Template, query: Query) -> Spelled:
         is_typed = all(declared_types(template, query))

@@ -12,6 +12,7 @@ from proxy.engines.duckdb.instance import Instance
 from proxy.engines.duckdb.quoting import identifier
 from proxy.engines.duckdb.snapshot import Snapshot
 from proxy.engines.lake.directory import Directory
+from proxy.kept import kept_in
 
 
 class Outline:
@@ -23,7 +24,7 @@ class Outline:
 
     def update_for(self, sql: str, snapshot: Snapshot) -> None:
         """Blocks. Most statements read no catalog table, and need not wait for thousands of tables to be made."""
-        if '"system".' not in sql and "duckdb_" not in sql:
+        if '"system".' not in sql and "duckdb_" not in sql and not kept_in(sql):
             return
         with self._lock, snapshot.instance.connect("UTC") as handle:
             if self._instance is not snapshot.instance:

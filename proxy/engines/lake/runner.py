@@ -28,6 +28,8 @@ _T = TypeVar("_T")
 
 
 class LakeRunner(Runner):
+    _has_fixed_schema = False
+
     def __init__(self, snapshot: Snapshot, zone: str, transaction: LakeTransaction, outline: Outline) -> None:
         super().__init__(snapshot, zone)
         self._transaction, self._outline = transaction, outline
@@ -48,6 +50,10 @@ class LakeRunner(Runner):
         assert isinstance(store, LakeStore)
         return Views(self._handle(), self._transaction, store.addresses)
 
+    def _offer_kept(self, sql: str) -> None:
+        self._outline.update_for(sql, self.snapshot)
+        super()._offer_kept(sql)
+
     def _with_arguments(self, template: Template, query: Query, attempt: Callable[[list[Argument]], _T]) -> _T:
         """Files are chosen by the very arguments that the statement gets."""
 
@@ -55,7 +61,6 @@ class LakeRunner(Runner):
             self._views.fill(query.reads, partial(self._evaluate, arguments))
             return attempt(arguments)
 
-        self._outline.update_for(query.sql, self.snapshot)
         if not self._views.have_columns_of(query.reads):
             self._described_types.cache_clear()
             if not all(declared_types(template, query)):

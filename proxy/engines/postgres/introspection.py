@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from proxy.catalog import Catalog
+from proxy.catalog import Catalog, TableName
 from proxy.engines.postgres.link import Link, rows_of
 from proxy.engines.postgres.relations import FIRST_USER_ID, IS_LISTED, read_relations
 from proxy.engines.postgres.snapshot import Snapshot
@@ -68,6 +68,15 @@ _CASTABLE_TYPES = f"""
     SELECT t.typname, n.nspname, t.oid NOT IN (SELECT id FROM unsafe) AND n.nspname <> 'pg_catalog',
         n.nspname = 'pg_catalog', t.oid::int8, t.typarray::int8
     FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace WHERE t.typtype <> 'c' AND t.typcategory <> 'A'"""
+_ENUM_HOLDERS = """
+    WITH RECURSIVE holder(id, enum) AS (
+        SELECT oid, oid FROM pg_type WHERE typtype = 'e'
+        UNION SELECT made.id, enum FROM holder JOIN (
+            SELECT oid, greatest(typbasetype, typelem) FROM pg_type
+            UNION ALL SELECT unnest(ARRAY[rngtypid, rngmultitypid]), rngsubtype FROM pg_range) AS made(id, part)
+            ON part = holder.id)
+    SELECT nspname, typname, id::int8, json_agg(format_type(id, -1)) OVER (PARTITION BY enum)
+    FROM holder JOIN pg_type t ON t.oid = id JOIN pg_namespace n ON n.oid = typnamespace"""
 _OWN_OPERATOR_SCHEMAS = f"""
     SELECT DISTINCT n.nspname FROM pg_operator o JOIN pg_namespace n ON n.oid = o.oprnamespace
     WHERE o.oid >= {FIRST_USER_ID} AND NOT EXISTS (
@@ -147,6 +156,7 @@ async def _with_schemas(link: Link, catalog: Catalog, role_path: str) -> Catalog
 
 async def _with_routines(link: Link, catalog: Catalog) -> Catalog:
     functions, types = await link.fetch_values(_FUNCTIONS), await link.fetch_values(_CASTABLE_TYPES)
+    holders = await link.fetch_values(_ENUM_HOLDERS)
     return replace(
         catalog,
         functions=_schemas_by_name(row for row in functions if row[2]),
@@ -154,6 +164,7 @@ async def _with_routines(link: Link, catalog: Catalog) -> Catalog:
         field_functions=frozenset({row[0] for row in functions if row[4]} | {row[0] for row in types if not row[2]}),
         types=_schemas_by_name(row for row in types if row[2]),
         type_ids={each: row[0] if row[3] else None for row in types if row[2] or row[3] for each in row[4:]},
+        enums={key: (frozenset(row[3]),) for row in holders for key in (TableName(*row[:2]), row[2])},
     )
 
 

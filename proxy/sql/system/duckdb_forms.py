@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from proxy.catalog import TEMPORARY
 from proxy.sql.context import Context
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
@@ -48,8 +49,7 @@ _ITEM = re.compile(r'"([^"]*)"|([^\s,{}]+)')
 
 
 def respell(query: Query, context: Context, literals: Literals) -> None:
-    keywords = (lower(call.name) == "pg_get_keywords" for call in query.find_all(Call))
-    if not any(_is_of_catalog(table, context) for table in query.find_all(exp.Table)) and not any(keywords):
+    if not _reads_catalog(query, context):
         return
     for item in [item for select in query.find_all(exp.Select) for item in select.expressions]:
         _name(item)
@@ -73,8 +73,20 @@ def respell(query: Query, context: Context, literals: Literals) -> None:
             node.replace(phrase(Enclosed(expressions=items, brackets="[]")))
 
 
+def _reads_catalog(query: Query, context: Context) -> bool:
+    """A call counts only where no table is read, since it must not change what the rest of a query on data means."""
+    own = {lower(cte.alias) for cte in query.find_all(exp.CTE)}
+    tables = [table for table in query.find_all(exp.Table) if table.db or lower(table.name) not in own]
+    if tables:
+        return any(_is_of_catalog(table, context) for table in tables)
+    return any(lower(call.name).startswith("pg_") and lower(call.name) != "pg_typeof" for call in query.find_all(Call))
+
+
 def _is_of_catalog(table: exp.Table, context: Context) -> bool:
     meant = relation_name(lower(table.name))
+    earlier = () if table.db else (context.table(schema, table.name) for schema in (TEMPORARY, *context.search_path))
+    if any(each and not context.is_system(each) and context.clearance.access(each).allowed for each in earlier):
+        return False
     return meant in context.served and lower(table.db or "pg_catalog") == meant.schema
 
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import threading
 import zlib
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+from cachetools import LRUCache
 
 from proxy.access import Action, MaskKind
 from proxy.catalog import Column, Table
@@ -107,6 +110,45 @@ class Listing:
             "tables": _json(list(map(entry, self._ids, self._readable))),
             "schemas": _json([{"id": number + _IDS_A_TABLE - 1, "name": name} for number, name in schemas]),
         }
+
+
+@dataclass
+class _Slot:
+    listing: Listing | None = None
+    making: threading.Lock = field(default_factory=threading.Lock)
+
+
+_SLOTS_IN_USE, _SLOTS_LOCK = LRUCache[object, _Slot](16), threading.Lock()
+
+
+def listing_for(context: Context, readable: Callable[[], Sequence[Readable]]) -> Listing:
+    """A tool's connections ask at once, and one of them makes it."""
+    with _SLOTS_LOCK:
+        slot = _SLOTS_IN_USE.setdefault(
+            (context.catalog, context.clearance, context.admitted, is_dump(context)), _Slot()
+        )
+    with slot.making:
+        if not slot.listing:
+            slot.listing = Listing(context, _for_dump(context, readable()) if is_dump(context) else readable())
+        return slot.listing
+
+
+def is_dump(context: Context) -> bool:
+    """pg_dump always sets this, whereas its application's name can be any."""
+    return context.dialect.is_postgres and ("synchronize_seqscans", "off") in context.settings
+
+
+def _for_dump(context: Context, readable: Sequence[Readable]) -> list[Readable]:
+    """Each row is to be written once, and a view by its definition only where that gives the caller's rows."""
+    wholes = {each.table.name for each in readable if each.table.is_partitioned}
+    parts = {each.table.name for each in readable if not wholes.isdisjoint(each.table.ancestors)}
+
+    def is_open(view: Table) -> bool:
+        own = context.clearance.glance(view)
+        return bool(own and not (own.masks or own.is_filtered) and parts.isdisjoint(view.reads))
+
+    kept = (each for each in readable if each.table.name not in parts)
+    return [replace(each, is_open=is_open(each.table)) if each.is_open else each for each in kept]
 
 
 def _steady_ids(names: Iterable[str]) -> Iterator[int]:

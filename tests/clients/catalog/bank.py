@@ -54,6 +54,8 @@ CREATE TABLE event (
     secret_note secret_text, scored bigint DEFAULT secret_sum()) PARTITION BY LIST (kind);
 CREATE TABLE event_one PARTITION OF event FOR VALUES IN ('one', 'secret-bound');
 INSERT INTO event (kind, at, size) VALUES ('one', ('High St', 3), 4);
+CREATE VIEW archive.ones AS SELECT id FROM event_one;
+CREATE DOMAIN secret_ranking AS secret_grade;
 CREATE INDEX client_partly ON client (id) WHERE country = 'secret-partial';
 CREATE INDEX branch_lower ON branch (lower(code));
 CREATE MATERIALIZED VIEW totals AS SELECT client, sum(balance) FROM account GROUP BY client;
@@ -71,6 +73,7 @@ ANALYZE;
 """
 ON_DUCKDB = """
 CREATE MACRO secret_sum(x) AS x;
+CREATE TYPE secret_ranking AS STRUCT(standing standing, grade secret_grade);
 CREATE TABLE kinds (
     a boolean, b tinyint, c utinyint, d smallint, e usmallint, f uinteger, g bigint, h ubigint, i hugeint, j uhugeint,
     k bignum, l float, m double, n decimal(7, 3), o json, p blob, q bit, r uuid, s date, t time, u time_ns, v timetz,

@@ -1,6 +1,14 @@
 """The constructs that the catalog statements of DBeaver, Metabase, Superset and Npgsql are made of."""
 
+import pytest
+
 FORMS = {
+    "SELECT setting FROM pg_settings WHERE name = 'standard_conforming_strings'": [("on",)],
+    "SELECT grantee FROM information_schema.routine_privileges": [],
+    "SELECT who FROM (SELECT (aclexplode(nspacl)).grantee AS who FROM pg_namespace) AS rights": [],
+    """SELECT attname, pg_column_is_updatable(attrelid::regclass, attnum, false) FROM pg_attribute
+    WHERE attrelid = 'offices'::regclass AND attnum = 1""": [("id", False)],
+    "SELECT typname FROM pg_type LEFT JOIN pg_class c ON c.oid = typrelid WHERE typrelid > 0 AND c.oid IS NULL": [],
     "SELECT d.datname, pg_database_size(d.oid) FROM pg_catalog.pg_database d WHERE datistemplate": [],
     "SELECT setting FROM pg_catalog.pg_settings WHERE name = 'max_index_keys'": [("32",)],
     "SELECT r.rolname FROM pg_roles r LEFT JOIN pg_shdescription s ON s.objoid = r.oid WHERE rolcanlogin": [("ana",)],
@@ -43,3 +51,18 @@ FORMS = {
 
 def test_forms(ana):
     assert {sql: ana.execute(sql).fetchall() for sql in FORMS} == FORMS
+
+
+def test_a_lookup_alone_is_named_as_on_postgresql(ana):
+    assert ana.execute("SELECT pg_catalog.pg_get_viewdef(1, true)").description[0].name == "pg_get_viewdef"
+
+
+@pytest.mark.parametrize("source", ["duckdb"])
+def test_a_namesake_of_a_catalog_relation_is_in_duckdbs_dialect(ana):
+    found = ana.execute("WITH pg_class AS (SELECT 1 AS n) SELECT format('{}%s', n) AS Mixed FROM pg_class")
+    assert (found.description[0].name, found.fetchall()) == ("Mixed", [("1%s",)])
+
+
+def test_a_view_over_the_catalog_lists_what_the_caller_reads(ana):
+    ana.execute("CREATE TEMP VIEW seen AS SELECT relname FROM pg_class WHERE relname ~ '.*(wages|offices|seen)'")
+    assert ana.execute("SELECT * FROM seen ORDER BY 1").fetchall() == [("offices",), ("seen",)]

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.server.shop import column
+
 
 def listed(bank, source, command, place=1):
     return [line.split("|")[place] for line in bank.program(source, "psql", "-XAt", "-c", command).splitlines()]
@@ -41,9 +43,9 @@ def test_a_dump_restores_to_the_twin(bank, source, ana):
         restore = [server.bin / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", server.url(f"{bank.database}_twin")]
         done = subprocess.run(restore, input=dump, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
-        for table in ("branch", "client", "account", "event", "event_one", "offices", "totals"):
+        for table in ("branch", "client", "account", "event", "offices", "notes", "others", "totals", "archive.ones"):
             rows = f"SELECT * FROM {table} ORDER BY 1"
             assert twin.execute(rows).fetchall() == ana.execute(rows).fetchall() != []
-        assert twin.execute("SELECT id FROM notes").fetchall() == []
+        assert column(twin, "SELECT viewname FROM pg_views WHERE schemaname = 'public'") == ["offices"]
         keys = "SELECT conname FROM pg_constraint WHERE contype IN ('u', 'f') AND oid >= 16384 ORDER BY 1"
         assert twin.execute(keys).fetchall() == [("branch_code_key",), ("client_branch_fkey",), ("client_email_key",)]
