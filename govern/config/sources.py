@@ -97,10 +97,10 @@ class TrinoSource(_Source):
 
     @property
     def address(self) -> Address:
-        password, token = (each and each.expand() for each in (self.password, self.token))
+        password, token = (each.expand() if each else None for each in (self.password, self.token))
         where = parse_url(self.url.expand()), self.catalog, self.schemas, self.default_schema
         try:
-            return Address(*where, password, token, self.ca_file and self.ca_file.path())
+            return Address(*where, password, token, self.ca_file.path() if self.ca_file else None)
         except ValueError as error:
             raise GovernError(str(self.url.place.mistake(str(error)))) from None
 

@@ -37,7 +37,7 @@ async def scan_source(config: Config, source: str, *, read_values: bool) -> Scan
     try:
         scan = Scan(source, await engine.catalog())
         for table in scan.catalog.tables.values():
-            if not table.columns and scan.catalog.is_lake:
+            if not table.columns and (scan.catalog.is_lake or engine.dialect == "trino"):
                 scan.unread[table.name] = "it cannot be opened"
             elif table.definition is None and (columns := own_columns(table, scan.catalog)):
                 samples = await _samples(engine, scan, table) if read_values else {}

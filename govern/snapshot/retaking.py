@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from govern.config import Config
 from govern.errors import GovernError
@@ -57,16 +58,17 @@ def _half_read(live: Snapshot, stored: Document | None) -> Iterator[tuple[str, s
     """A table that was broken last time too does not hold up the others."""
     for source, catalog in live.catalogs.items():
         known = stored.sources[source].tables if stored and source in stored.sources else {}
+        is_broken = partial(_is_broken, catalog, live.dialects[source])
         for name, table in catalog.tables.items():
             if table.definition == "":
                 yield source, f"a lock keeps the view {name} from being read; try again later"
-            elif _is_broken(catalog, table.columns) and name in known and not _is_broken(catalog, known[name].columns):
+            elif is_broken(table.columns) and name in known and not is_broken(known[name].columns):
                 yield source, f"the table {name} cannot be opened"
 
 
-def _is_broken(catalog: Catalog, columns: tuple[Column, ...]) -> bool:
-    """As the engines of lakes and of Parquet folders show such a table."""
-    if catalog.is_lake:
+def _is_broken(catalog: Catalog, dialect: str, columns: tuple[Column, ...]) -> bool:
+    """As the engines of lakes, of Trino and of Parquet folders show such a table."""
+    if catalog.is_lake or dialect == "trino":
         return not columns
     return catalog.is_read_only and [column.name for column in columns] == ["unreadable"]
 

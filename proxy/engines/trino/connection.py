@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from proxy.catalog import Catalog, Column, Table
 from proxy.engines import EMBEDDED, CopyFormat, Cursor, Description, Query, Sink, Write
@@ -14,7 +15,7 @@ from proxy.engines.duckdb.source import Source
 from proxy.engines.trino.cursor import TrinoCursor
 from proxy.engines.trino.execution import Execution, Link
 from proxy.engines.trino.transaction import Change
-from proxy.errors import NOT_SUPPORTED, SqlError
+from proxy.errors import INVALID_PARAMETER_VALUE, NOT_SUPPORTED, SqlError
 from proxy.reads import Read
 from proxy.settings import DUCKDB_FACTS
 from proxy.wire.backend import row_description
@@ -92,8 +93,13 @@ class TrinoConnection(DuckDBConnection):
         await asyncio.shield(asyncio.wrap_future(self._thread.submit(self._link.transaction.run, sql)))
 
     async def configure(self, name: str, value: str | None) -> None:
+        before = self._zone
         try:
             await super().configure(name, value)
+            ZoneInfo(self._zone)
+        except ZoneInfoNotFoundError:
+            await super().configure(name, before)
+            raise SqlError(INVALID_PARAMETER_VALUE, f'time zone "{value}" is not known') from None
         except SqlError as error:
             message, hint = (text and text.replace("a DuckDB", "a Trino") for text in (error.message, error.hint))
             raise SqlError(error.sqlstate, message or "", hint=hint) from None

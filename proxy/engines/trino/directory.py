@@ -76,6 +76,10 @@ class Directory:
         begun, before, address = time.monotonic(), self._catalog, self._address
         found, schemas = self._read(names)
         known = before.tables if before else {}
+        # A new table may be one that was renamed. Lineage can only tell if it sees the old name go at the same time.
+        newcomers = {table.columns for name, table in found.items() if name not in known}
+        if names is not None and (alike := {name.name for name in known if known[name].columns in newcomers}):
+            found, schemas = self._read(names := {*names, *alike})
         tables = {name: table for name, table in known.items() if names is not None and name.name not in names}
         tables |= {name: known[name] if known.get(name) == table else table for name, table in found.items()}
         trusted = {name: at for name, at in self._trusted.items() if names is not None and name not in names}
@@ -107,7 +111,9 @@ class Directory:
             elif definitions.get(name) is None:
                 definitions[name] = "" if text == "VIEW" else None
         tables = {
-            name: Table(name, self._columns(name, sorted(columns.get(name, ()))), definitions[name])
+            name: Table(name, self._columns(name, sorted(columns[name])), definitions[name])
+            if name in columns
+            else Table(name, ())
             for name in sorted(definitions, key=str)
             if not is_stage(name.name)
         }

@@ -33,9 +33,9 @@ class TrinoEngine:
         self._connections: WeakSet[TrinoConnection] = WeakSet()
 
     async def catalog(self, names: frozenset[str] | None = None) -> Catalog:
-        catalog = None if names is None else self._listing.recent(names)
+        recent = None if names is None else self._listing.recent(names)
         try:
-            catalog = catalog or await asyncio.wrap_future(self._lookers.submit(self._listing.catalog, names))
+            catalog = recent or await asyncio.wrap_future(self._lookers.submit(self._listing.catalog, names))
         except TrinoFailure as failure:
             raise translate(failure) from None
         self._outline.catalog = catalog

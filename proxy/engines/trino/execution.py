@@ -50,7 +50,7 @@ class Execution:
         """`catalog` is the one that the statement was rewritten for."""
         self._link, self._catalog, self._zone = link, catalog, zone
         self._template = Template(sql, catalog.database)
-        self._filled: Filled | None = None
+        self._filled = Filled(sql, ())
         self._statement: Statement | None = None
         self._layout: Layout | None = None
         self._is_canceled, self._is_insert = False, sql.startswith("INSERT")
@@ -192,7 +192,7 @@ class Execution:
                     self._look(is_harmless=not self._link.transaction.change)
                 except TrinoFailure as second:
                     raise translate(second) from None
-            raise translate(failure, self._filled and self._filled.origin(failure.place)) from None
+            raise translate(failure, self._filled.origin(failure.place)) from None
 
 
 def _row_count(data: bytes | None, type_id: int, format_code: int) -> str:

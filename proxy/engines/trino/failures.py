@@ -59,6 +59,12 @@ _IN_OWN_WORDS = {
     "SERVER_STARTING_UP": (errors.CANNOT_CONNECT_NOW, "Trino is starting up"),
     "SERVER_SHUTTING_DOWN": (errors.CANNOT_CONNECT_NOW, "Trino is shutting down"),
 }
+# By how they begin: these come without a place.
+_OF_INSERT = "the INSERT's values do not match its columns in number or type; Trino converts no text by itself"
+_BY_OPENING = {
+    "Time zone not supported": (errors.INVALID_PARAMETER_VALUE, "Trino does not know the session's time zone"),
+    "Insert query has mismatched column types": (_OF_TEXT["TYPE_MISMATCH"], _OF_INSERT),
+}
 _BY_KIND = {"USER_ERROR": "42000", "INSUFFICIENT_RESOURCES": "53000", "EXTERNAL": errors.IO_ERROR}
 _PLACE = re.compile(r"^line \d+:\d+: ")
 _GOVERNS_OWN = re.compile(r"govern_(row|check|staged)|current_path|key_[0-9a-f]{16}", re.IGNORECASE)
@@ -71,8 +77,8 @@ def translate(failure: TrinoFailure, offset: int | None = None) -> SqlError:
     name, message = failure.name, _PLACE.sub("", failure.message)
     if isinstance(failure, Unreachable):
         return SqlError(errors.CONNECTION_FAILURE, message)
-    if name in _IN_OWN_WORDS:
-        return SqlError(*_IN_OWN_WORDS[name])
+    if own := _IN_OWN_WORDS.get(name) or _BY_OPENING.get(message.partition(":")[0]):
+        return SqlError(*own)
     if name == "DIVISION_BY_ZERO":
         return SqlError(_OF_VALUES[name], "division by zero", offset=offset)
     sqlstate = _OF_VALUES.get(name) or _OF_TEXT.get(name) or _BY_KIND.get(failure.kind, errors.INTERNAL_ERROR)

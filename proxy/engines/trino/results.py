@@ -11,6 +11,7 @@ from proxy.engines.duckdb.encoding.codecs import SCALARS, Codec, array_codec, de
 from proxy.engines.duckdb.encoding.rows import Rows, encode_rows
 from proxy.engines.trino import values
 from proxy.engines.trino.types import TrinoType, from_signature
+from proxy.errors import SqlError
 from proxy.wire.backend import Field, each_format
 
 
@@ -75,6 +76,9 @@ class Layout:
         )
 
     def encode(self, page: Sequence[Sequence[Any]], *, last: bool) -> Rows:
-        arrays = [each.read(cells) for each, cells in zip(self._carriers, zip(*page, strict=True), strict=False)]
+        try:
+            arrays = [each.read(cells) for each, cells in zip(self._carriers, zip(*page, strict=True), strict=False)]
+        except (ValueError, TypeError, OverflowError):  # these quote the value
+            raise SqlError("22000", "a value of the result has no form in PostgreSQL's protocol") from None
         batch = pa.record_batch(arrays, names=[""] * len(arrays)) if page else None
         return encode_rows(batch, list(zip(self._codecs, self._formats, strict=True)), last=last)

@@ -93,6 +93,6 @@ class Template:
         source = identifier(self._database, table.name.schema, table.name.name)
         names = ", ".join(identifier(column.name) for column in table.columns)
         return (
-            f"{CHECK}_{number}_count({names}) AS (SELECT * FROM {source}), "
-            f"{CHECK}_{number}_names({names}) AS (SELECT {names} FROM {source}), "
+            f"{CHECK}_{number}_count({names}) AS (SELECT * FROM {source} LIMIT 0), "
+            f"{CHECK}_{number}_names({names}) AS (SELECT {names} FROM {source} LIMIT 0), "
         )

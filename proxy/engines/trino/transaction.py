@@ -78,7 +78,7 @@ class Transaction:
         return self.change
 
     def defer(self, sql: str, name: TableName | None, catalog: Catalog) -> None:
-        self._begin(Change(name, before=name and catalog.tables[name], deferred=sql))
+        self._begin(Change(name, before=catalog.tables[name] if name else None, deferred=sql))
         self._writes += 1
 
     def _begin(self, change: Change) -> Change:

@@ -144,7 +144,8 @@ def _instants(values: Values) -> np.ndarray[Any, Any]:
         _offset(zone) if zone[0] in "+-" else _east(local.replace(tzinfo=_rules(zone))) if local else 0
         for local, zone in zip(_clipped(moments), zones, strict=True)
     ]
-    return moments - np.array(east, "m8[s]")
+    moments -= np.array(east, "m8[s]")
+    return moments
 
 
 def _clipped(moments: np.ndarray[Any, Any]) -> list[datetime | None]:

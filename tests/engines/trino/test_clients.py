@@ -100,6 +100,9 @@ def test_a_client_that_vanishes_ends_its_statement(warehouse):
     [
         ("SELECT id, nothing FROM customer", "42703", "LINE 1: SELECT id, nothing"),
         ("SELECT CAST(email AS integer) FROM customer WHERE id = 1", "22P02", "a***@example.de"),
+        ("SET timezone = 'EST'; SELECT 1", "22023", "time zone"),
+        ("INSERT INTO customer (born) VALUES ('1980-05-06')", "42804", "converts no text"),
+        ("SET timezone = 'SystemV/EST5'", "22023", "not known"),
         ("EXPLAIN SELECT 1", "0A000", "EXPLAIN is not supported"),
         ("BEGIN ISOLATION LEVEL SERIALIZABLE", "0A000", "isolation level"),
         ("SET timezone = 'Nowhere'", "22023", "On a Trino source"),

@@ -33,8 +33,10 @@ def test_a_copy_inherits_its_masks_and_shows_only_with_them(warehouse):
             ("A***@EXAMPLE.DE",),
             ("C***@EXAMPLE.DE",),
         ]
-        eng.execute("DROP TABLE mailing")
-    assert "mailing" not in warehouse.tables()
+        warehouse.direct("ALTER TABLE mailing RENAME TO list")
+        assert ana.execute("SELECT count(*) FROM list").fetchone() == (2,)
+        eng.execute("DROP TABLE list")
+    assert "list" not in warehouse.tables()
 
 
 def test_an_insert_brings_its_tags_along(warehouse):
