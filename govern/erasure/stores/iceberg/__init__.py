@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 from govern.config import Config
 from govern.config.sources import DeltaSource, FilesSource, IcebergSource
 from govern.erasure.stores import Purge
 from govern.erasure.stores.iceberg.neighbours import Neighbours
 from govern.erasure.stores.iceberg.purging import IcebergPurge
+from govern.erasure.stores.iceberg.reach import Tracer
 from govern.erasure.stores.iceberg.renewal import OwnRenewal, Renewal
 from govern.erasure.stores.iceberg.snapshots import replace_files
-from govern.erasure.stores.lake.failures import reporting
+from govern.erasure.stores.iceberg.storage import Storage
+from govern.erasure.stores.iceberg.survey import Survey
+from govern.erasure.stores.lake.failures import persisting, reporting
+from govern.erasure.stores.lake.listing import checksum_of, name_of
 from govern.erasure.stores.lake.purging import purge_all
 from govern.erasure.stores.lake.store import LakeStore
 from proxy.catalog import Table, TableName
@@ -49,6 +54,15 @@ class IcebergStore(LakeStore[IcebergTable]):
         return purge_all(
             {table.name: IcebergPurge(self, table.name, neighbours, renewal(table.name)) for table in tables}
         )
+
+    def discard_strays(self, name: TableName, starts: tuple[str, ...]) -> None:
+        """Deletes the files whose names start in one of these ways, and that no commit names."""
+        with reporting(f"tidy {name}"):
+            storage = Storage(self.load(name).read.io)
+            survey = persisting(lambda: Survey(partial(self.load, name), Tracer(storage)))
+            strays = {path for path in survey.strays if name_of(path).startswith(starts)}
+            storage.delete(survey.listing.files.keys() & map(checksum_of, strays))
+            storage.delete(strays)
 
     def out_of_reach(self) -> Sequence[str]:
         return (

@@ -54,7 +54,7 @@ def comparison(column: Column, is_folded: bool) -> Comparison:
         case Kind.INTEGER:
             cast, read = "CAST({} AS bigint)", _integer
         case Kind.DECIMAL:
-            read = partial(_decimal, *sizes)
+            read = partial(_decimal, sizes[0], sizes[1])
         case Kind.FLOAT:  # as text, in which NaN equals itself; adding zero takes the sign off -0
             cell, cast = f"CAST({cell} + 0 AS varchar)", f"CAST({cast} + 0 AS varchar)"
             read = partial(_float, column.type.lower() == "real")

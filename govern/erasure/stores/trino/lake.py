@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -58,7 +59,8 @@ class TrinoLakeStore(Store):
 
     def apply(self, changes: Sequence[Change]) -> None:
         for table in {change.table.name: change.table for change in changes}.values():
-            self._for_writing(table).apply([change for change in changes if change.table.name == table.name])
+            with _tidying(self._trino.session, self._lake, table.name):
+                self._for_writing(table).apply([change for change in changes if change.table.name == table.name])
 
     def refill(self, table: Table, rows: pa.Table | str | None) -> None:
         """Given rows are in memory already, and in a statement they would be in Trino's log."""
@@ -89,7 +91,7 @@ class TrinoLakeStore(Store):
         return store
 
     def _renewal(self, name: TableName) -> Renewal:
-        return _TrinoRenewal(self._trino.session) if is_addressable(name) else OwnRenewal(self._lake)
+        return _TrinoRenewal(self._trino.session, self._lake) if is_addressable(name) else OwnRenewal(self._lake)
 
     def _unique_columns(self, table: Table) -> Collection[str]:
         with failures.reporting(f"read {table.name}"):
@@ -99,8 +101,8 @@ class TrinoLakeStore(Store):
 class _TrinoRenewal:
     """Has Trino rewrite the files from which rows are deleted and, if the metadata shows that to be too little, all."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, lake: IcebergStore) -> None:
+        self._session, self._lake = session, lake
         self._has_applied_deletes = False
         self._before_all: set[str] | None = None  # the files from before all were rewritten
 
@@ -111,7 +113,7 @@ class _TrinoRenewal:
 
     def run(self, table: IcebergTable) -> None:
         wear = Wear(table)
-        with reporting(f"rewrite {table.name}"):
+        with _tidying(self._session, self._lake, table.name), reporting(f"rewrite {table.name}"):
             if not self._has_applied_deletes and not self._has_dropped_columns(wear):
                 self._has_applied_deletes = True
                 rewrite_with_deletes(self._session, table.name)
@@ -127,6 +129,17 @@ class _TrinoRenewal:
     def _has_dropped_columns(self, wear: Wear) -> bool:
         fresh = set() if self._before_all is None else wear.locations - self._before_all
         return wear.has_dropped_columns(fresh)
+
+
+@contextmanager
+def _tidying(session: Session, lake: IcebergStore, table: TableName) -> Iterator[None]:
+    """Trino leaves files of a statement that it gave up, and they would stop a purge for a day."""
+    try:
+        yield
+    finally:
+        if starts := tuple(session.abandoned):
+            session.abandoned.clear()
+            lake.discard_strays(table, starts)
 
 
 def _check_same(session: Session, table: IcebergTable) -> None:

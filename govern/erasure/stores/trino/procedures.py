@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from govern.erasure.stores import Purge
+from govern.erasure.stores.trino.portions import WRITTEN, write_in_portions
 from govern.erasure.stores.trino.session import Session
 from proxy.catalog import TableName
 from proxy.engines.duckdb.quoting import string
@@ -30,11 +31,11 @@ _LAST_COMMIT = (
 
 def rewrite_with_deletes(session: Session, table: TableName) -> None:
     """Trino takes a file from which rows are deleted whatever its size."""
-    session.write(f"ALTER TABLE {session.name(table)} EXECUTE optimize(file_size_threshold => '1B')")
+    write_in_portions(session, table, _optimizing(session, table, "1B"))
 
 
-def rewrite_all(session: Session, table: TableName, where: str = "") -> None:
-    session.write(f"ALTER TABLE {session.name(table)} EXECUTE optimize(file_size_threshold => '{_EVERY_SIZE}') {where}")
+def rewrite_all(session: Session, table: TableName, condition: str = "") -> None:
+    write_in_portions(session, table, _optimizing(session, table, _EVERY_SIZE), condition)
 
 
 def snapshots_of(session: Session, table: TableName) -> set[int]:
@@ -50,14 +51,18 @@ def purge_iceberg(session: Session, table: TableName) -> Purge:
     rewrite_all(session, table)
     # Until another commit follows, that one keeps the files that it removed, and their bounds in its manifests.
     tainted = snapshots_of(session, table)
-    for (written,) in session.rows(f'SELECT "$file_modified_time" FROM {name} LIMIT 1'):
-        rewrite_all(session, table, f'WHERE "$file_modified_time" = TIMESTAMP {string(written)}')
+    for (written,) in session.rows(f"SELECT {WRITTEN} FROM {name} LIMIT 1"):
+        rewrite_all(session, table, f"{WRITTEN} = TIMESTAMP {string(written)}")
     expiry = f"ALTER TABLE {name} EXECUTE expire_snapshots(retention_threshold => '0s')"
     session.write(expiry, {"expire_snapshots_min_retention": "0s"})
     session.write(f"ALTER TABLE {name} EXECUTE drop_extended_stats")
     sweep = f"ALTER TABLE {name} EXECUTE remove_orphan_files(retention_threshold => '{_ORPHAN_AGE}')"
     session.write(sweep, {"remove_orphan_files_min_retention": _ORPHAN_AGE})
     return _inspect(session, table, old_files, tainted)
+
+
+def _optimizing(session: Session, table: TableName, size: str) -> str:
+    return f"ALTER TABLE {session.name(table)} EXECUTE optimize(file_size_threshold => '{size}')"
 
 
 def _inspect(session: Session, table: TableName, old_files: set[str], tainted: set[int]) -> Purge:

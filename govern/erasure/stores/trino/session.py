@@ -18,6 +18,7 @@ from proxy.engines.trino.staging import drop_stages
 from proxy.engines.trino.types import TrinoType, from_signature
 from proxy.sql.grammar.writer import quote_name
 
+TOO_MANY_PARTITIONS = "ICEBERG_TOO_MANY_OPEN_PARTITIONS"
 _ATTEMPTS = 5
 _CONFLICTS = ("ICEBERG_COMMIT_ERROR", "TRANSACTION_CONFLICT")
 _CAUSES = {
@@ -29,6 +30,7 @@ _CAUSES = {
     "CONSTRAINT_VIOLATION": "a column that cannot be NULL would be",
     "INVALID_CAST_ARGUMENT": "a value does not fit its type",
     "QUERY_TEXT_TOO_LARGE": "the cluster's query.max-length is below its default of a million characters; raise it",
+    TOO_MANY_PARTITIONS: "it writes to too many partitions at once; raise iceberg.max-partitions-per-writer",
     **dict.fromkeys(_CONFLICTS, "its commit failed; pause other writers, and check the catalog"),
 }
 _SIGNS = {  # in Trino's messages, where the error's name says too little
@@ -47,6 +49,7 @@ class Page(NamedTuple):
 class Session:
     def __init__(self, address: Address) -> None:
         self.catalog, self._client = address.catalog, Client(address)
+        self.abandoned: list[str] = []  # queries that are sure not to commit; their files' names start with their ids
 
     def name(self, table: TableName, suffix: str = "") -> str:
         """`suffix` names one of its metadata tables, as "$files" does."""

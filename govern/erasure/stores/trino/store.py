@@ -13,6 +13,7 @@ from govern.erasure.stores import Change, Purge, Store, StoreFailure
 from govern.erasure.stores.placeholders import Blank
 from govern.erasure.stores.trino import blanking, reading
 from govern.erasure.stores.trino.conditions import conditions
+from govern.erasure.stores.trino.portions import write_in_portions
 from govern.erasure.stores.trino.procedures import UNLISTED, purge_iceberg
 from govern.erasure.stores.trino.session import Session, reporting
 from proxy.catalog import Table, TableName
@@ -90,7 +91,7 @@ class TrinoStore(Store):
                     )
                     start, further = f"UPDATE {name} SET {values}", f" AND {_is_filled(chosen)}"
                 for condition in conditions(change.table, change.selection):
-                    self.session.write(f"{start} WHERE {condition}{further}")
+                    write_in_portions(self.session, change.table.name, start, condition + further)
 
     def refill(self, table: Table, rows: pa.Table | str | None) -> None:
         if isinstance(rows, pa.Table):
