@@ -96,7 +96,7 @@ class Tables:
         """What `SELECT *` would give the caller, or None if it would be refused."""
         if table.definition is None:
             glance = self.context.clearance.glance(table)
-            return glance and Readable(table, glance.masks, glance.is_filtered)
+            return Readable(table, glance.masks, glance.is_filtered) if glance else None
         access = self.context.clearance.access(table)
         if not access.allowed:
             return None
