@@ -53,6 +53,13 @@ def test_forms(ana):
     assert {sql: ana.execute(sql).fetchall() for sql in FORMS} == FORMS
 
 
+@pytest.mark.parametrize("source", ["pg15", "pg18"])
+def test_a_serial_column_shows_that_it_fills_itself(ana):
+    defaults = "SELECT column_default FROM information_schema.columns WHERE table_name = 'event' AND column_name = %s"
+    assert "nextval('" in ana.execute(defaults, ["id"]).fetchone()[0]
+    assert ana.execute(defaults, ["scored"]).fetchall() == [(None,)]
+
+
 def test_a_lookup_alone_is_named_as_on_postgresql(ana):
     assert ana.execute("SELECT pg_catalog.pg_get_viewdef(1, true)").description[0].name == "pg_get_viewdef"
 
@@ -66,3 +73,15 @@ def test_a_namesake_of_a_catalog_relation_is_in_duckdbs_dialect(ana):
 def test_a_view_over_the_catalog_lists_what_the_caller_reads(ana):
     ana.execute("CREATE TEMP VIEW seen AS SELECT relname FROM pg_class WHERE relname ~ '.*(wages|offices|seen)'")
     assert ana.execute("SELECT * FROM seen ORDER BY 1").fetchall() == [("offices",), ("seen",)]
+
+
+@pytest.mark.parametrize("source", ["duckdb"])
+def test_kept_rows_follow_the_sessions_own_tables(bank, source, ana):
+    listed = "SELECT relname FROM pg_class WHERE relname = 'mine'"
+    assert ana.execute(listed).fetchall() == []
+    ana.execute("BEGIN; CREATE TEMP TABLE mine (n int)")
+    assert ana.execute(listed).fetchall() == [("mine",)]
+    with bank.connect("ana", source) as other:
+        assert other.execute(listed).fetchall() == []
+    ana.execute("ROLLBACK")
+    assert ana.execute(listed).fetchall() == []

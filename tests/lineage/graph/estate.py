@@ -9,7 +9,7 @@ from govern.authority import PolicyAuthority
 from govern.lineage.facts import Derivation, FullName, Input
 from govern.policy import parse_policies
 from govern.state.schema import lineage_nodes
-from proxy.access import Mask, MaskKind
+from proxy.access import Glance, Mask, MaskKind
 from proxy.catalog import Catalog, Column, Kind, Table, TableName
 from proxy.changes import (
     ColumnAdded,
@@ -179,7 +179,12 @@ class Estate:
         return self.authority.clearance(user, None, "shop", self.catalog)
 
     def access(self, user, table):
-        return self.clearance(user).access(self.tables[name(table)])
+        """Each decision that a test asks for is also held against the catalog's shortcut to it."""
+        clearance, table = self.clearance(user), self.tables[name(table)]
+        access = clearance.access(table)
+        masks = {each.name: each.mask.kind for each in access.columns if each.mask.kind is not MaskKind.CLEAR}
+        assert clearance.glance(table) == (Glance(masks, bool(access.filters)) if access.allowed else None)
+        return access
 
     def standing(self, user, table):
         return self.clearance(user).standing(self.tables[name(table)])
