@@ -122,3 +122,4 @@ class Catalog:
     version: int = 0  # the engine's major version, where statements depend on it
     is_lake: bool = False  # Iceberg or Delta, which take only some kinds of write
     is_read_only: bool = False
+    has_field_ids: bool = False  # Iceberg's, where another engine than the lake's reads it

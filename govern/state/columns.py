@@ -35,12 +35,13 @@ _Memories = dict[TableName, _Memory]
 
 def remember_columns(database: Database, source: str, catalog: Catalog) -> dict[TableName, ColumnHistory]:
     tables = [table for table in catalog.tables.values() if table.definition is None and table.columns]
+    is_lake = catalog.is_lake or catalog.has_field_ids
     with database.reading() as connection:
         memories = _recall(connection, source)
-    if _changes(memories, tables, catalog.is_lake):
+    if _changes(memories, tables, is_lake):
         with database.writing(known_tables) as connection:
             memories = _recall(connection, source)
-            changes = _changes(memories, tables, catalog.is_lake)
+            changes = _changes(memories, tables, is_lake)
             rows = [(source, name.schema, name.name, orjson.dumps(new).decode()) for name, new in changes.items()]
             database.insert(connection, known_tables, orjson.dumps(rows), "replace")
         memories |= changes

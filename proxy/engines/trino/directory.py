@@ -16,6 +16,8 @@ from proxy.engines.trino.types import column_of, from_signature, from_text
 
 # For so long a table is not looked at again, since a statement fails by itself once its columns are others.
 _TRUST_SECONDS = 10
+# psql's \d asks for everything ten times. A listing this slow is therefore kept for ten times as long as it took.
+SLOW_SECONDS = 3
 _USUAL_SCHEMAS = ("default", "main", "public")
 # A table whose metadata is broken is in `tables` alone, and so gets no columns.
 _LISTING = """
@@ -36,7 +38,7 @@ class Listing(Protocol):
     def catalog(self, names: frozenset[str] | None) -> Catalog:
         """As of now, as far as the tables of these bare names go, or all."""
 
-    def recent(self, names: frozenset[str]) -> Catalog | None:
+    def recent(self, names: frozenset[str] | None) -> Catalog | None:
         """The last one, if it will do for planning a statement. This does not block."""
 
     def fault(self, table: Table) -> str | None:
@@ -53,9 +55,12 @@ class Directory:
         self._catalog: Catalog | None = None
         self._trusted: dict[str, float] = {}  # the bare names of tables, with when they were looked at
         self._listed = -1.0  # when the last look at everything began
+        self._kept_until = -1.0
         self._lock = threading.Lock()  # one look at a time, so that a slow one cannot undo a later one
 
-    def recent(self, names: frozenset[str]) -> Catalog | None:
+    def recent(self, names: frozenset[str] | None) -> Catalog | None:
+        if names is None:
+            return self._catalog if time.monotonic() < self._kept_until else None
         since = time.monotonic() - _TRUST_SECONDS
         return self._catalog if all(self._trusted.get(name.lower(), since) > since for name in names) else None
 
@@ -86,7 +91,8 @@ class Directory:
         doubted = {name.name for name, table in found.items() if table.definition is not None or not table.columns}
         self._trusted = trusted | {name.name: begun for name in found if name.name not in doubted}
         if names is None:
-            self._listed = begun
+            took = time.monotonic() - begun
+            self._listed, self._kept_until = begun, begun + 11 * took if took > SLOW_SECONDS else begun
         if before and (before.tables, before.schemas) == (tables, schemas):
             return before
         path = (address.default_schema,) if address.default_schema else address.schemas or _USUAL_SCHEMAS

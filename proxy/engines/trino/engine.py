@@ -33,7 +33,7 @@ class TrinoEngine:
         self._connections: WeakSet[TrinoConnection] = WeakSet()
 
     async def catalog(self, names: frozenset[str] | None = None) -> Catalog:
-        recent = None if names is None else self._listing.recent(names)
+        recent = self._listing.recent(names)
         try:
             catalog = recent or await asyncio.wrap_future(self._lookers.submit(self._listing.catalog, names))
         except TrinoFailure as failure:

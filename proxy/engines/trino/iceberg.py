@@ -42,9 +42,9 @@ class IcebergDirectory:
         self._made: tuple[Catalog, Catalog] | None = None  # the lake's, and the same in Trino's terms
         self._lock = threading.Lock()
 
-    def recent(self, names: frozenset[str]) -> Catalog | None:
+    def recent(self, names: frozenset[str] | None) -> Catalog | None:
         """A look costs too little to go by an earlier one."""
-        return self._made[1] if self._made and not names else None
+        return self._made[1] if self._made and names == frozenset() else None
 
     def catalog(self, names: frozenset[str] | None) -> Catalog:
         with self._lock:
@@ -81,7 +81,8 @@ class IcebergDirectory:
         }
         if self._made and (tables, schemas) == (made.tables, made.schemas):
             return listed, made
-        return listed, Catalog(address.catalog, tables, (address.default_schema or "main",), schemas=schemas)
+        path = (address.default_schema or "main",)
+        return listed, Catalog(address.catalog, tables, path, schemas=schemas, has_field_ids=True)
 
     def _compare(self) -> None:
         """Policies and erasure go by one catalog, and statements by the other, so they have to be one."""

@@ -15,6 +15,7 @@ tables:
   "*.*.customer*": {columns: {id: [id.customer], email: [pii.email], country: [geo], born: []}}
   "*.*.signup": {columns: {id: [], email: [pii.email], country: [geo], born: []}}
   "*.*.cold": {tags: [cold], columns: {email: [pii.email]}}
+  "*.*.card": {columns: {email: [pii.email], note: [], more: {tags: [], fields: {email: [pii.email]}}}}
   "*.*.secret": {tags: [pii]}
 users: {eng: {}, ana: {countries: [DE]}, hal: {}}
 grants:

@@ -7,6 +7,7 @@ import hmac
 import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.table.update import RemoveSchemasUpdate
 
 from govern.config import load_config
 from govern.errors import GovernError
@@ -47,16 +48,21 @@ def asked(project, *steps):
     return asyncio.run(main())
 
 
-def test_tags_follow_columns_that_swap_their_names(trino, lake, tmp_path):
+def test_tags_follow_a_swap_of_names_that_the_table_then_forgets(trino, lake, tmp_path):
     def swap():
-        for old, new in (("email", "spare"), ("born", "email"), ("spare", "born")):
-            table.update_schema().rename_column(old, new).commit()
+        for old, new in (("email", "spare"), ("note", "email"), ("spare", "note")):
+            table.update_schema().rename_column(old, new).rename_column(f"more.{old}", new).commit()
+        table.append(table.schema().as_arrow().empty_table())  # for a snapshot that needs no earlier schema
+        earlier = list(table.schemas().keys() - {table.schema().schema_id})
+        lake.commit_table(table, (), (RemoveSchemasUpdate(schema_ids=earlier),))
 
-    table = lake.create_table("main.customer_card", PEOPLE.schema)
-    table.append(PEOPLE)
-    look = "ana", "SELECT born FROM customer_card"
+    cells = {"email": "ada@example.de", "note": "plain"}
+    rows = pa.Table.from_pylist([cells | {"more": cells}])
+    table = lake.create_table("main.card", rows.schema)
+    table.append(rows)
+    look = "ana", "SELECT note, c.more.note FROM card c"
     before, _, after = asked(project_of(trino, lake, tmp_path, lake.name), look, swap, look)
-    assert (before, after) == ([["a"]], [["a***@example.de"]])
+    assert (before, after) == ([["plain"] * 2], [["a***@example.de"] * 2])
 
 
 def test_another_catalog_is_not_taken_for_the_lake(trino, lake, tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from proxy.engines import Query
+from proxy.engines.trino import directory
 from proxy.engines.trino.address import Address, parse_url
 from proxy.engines.trino.client import Client, TrinoFailure, Unreachable
 from proxy.engines.trino.failures import translate
@@ -43,6 +44,15 @@ def test_an_absent_server_or_catalog_is_named(trino):
         with pytest.raises(SqlError) as caught:
             play(where, None)
         assert caught.value.sqlstate == sqlstate
+
+
+def test_only_a_slow_listing_is_kept(trino, monkeypatch):
+    with Client(address(trino, "tpch", "tiny")) as client:
+        listing = directory.Directory(client)
+        for limit, is_kept in ((3600, False), (0, True)):
+            monkeypatch.setattr(directory, "SLOW_SECONDS", limit)
+            catalog = listing.catalog(None)
+            assert (listing.recent(None) is catalog) is is_kept
 
 
 def test_a_reader_that_stands_still_holds_the_statement_back(trino):
