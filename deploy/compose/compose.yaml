@@ -51,6 +51,7 @@ services:
     <<: *confined
     image: hashicorp/vault:2.0.1
     user: vault
+    cap_add: [IPC_LOCK] # the image's binary asks for it, and cannot be executed without it
     entrypoint: [sh, /etc/vault/start.sh]
     environment:
       HOME: /tmp

@@ -60,7 +60,7 @@ podAnnotations: {}
 nodeSelector: {}
 tolerations: []
 
-networkPolicy: # what is not listed is refused, in both directions
+networkPolicy: # what is not listed is refused, in both directions. A port is the pod's own, not its Service's.
   enabled: true
   sqlClients: [] # NetworkPolicy peers
   httpClients: [] # also whatever reads /metrics

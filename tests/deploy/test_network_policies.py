@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tests.deploy.chart import NAMESPACE, pod_of, render
 
-PORTS = (22, 53, 443, 5432, 6543, 8200, 8543)
+PORTS = (22, 53, 443, 5353, 5432, 6543, 8200, 8543)
 
 
 class Host(NamedTuple):
@@ -83,6 +83,7 @@ def test_only_what_is_listed_gets_through():
         ("govern", "state", 5432),
         ("govern", "vault", 8200),
         ("govern", "dns", 53),
+        ("govern", "dns", 5353),
         ("govern", "git", 22),
         ("backup", "shop", 5432),
         *(("standby", "shop", port) for port in PORTS),

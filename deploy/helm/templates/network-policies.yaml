@@ -30,7 +30,8 @@ spec:
   egress:
     {{- with $network.dns }}
     - to: {{ toJson . }}
-      ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
+      {{- /* A policy sees the pod's own port, which is 5353 where DNS runs without privileges. */}}
+      ports: [{{ range list 53 5353 }}{protocol: UDP, port: {{ . }}}, {protocol: TCP, port: {{ . }}}, {{ end }}]
     {{- end }}
     {{- range $network.warehouses }}
     - to:
