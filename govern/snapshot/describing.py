@@ -42,7 +42,7 @@ def _source(snapshot: Snapshot, source: str, keep_literals: bool, key: bytes | N
             tables[name] = replace(tables[name], definition=tuple(text.split("\n")), blanked=seal)
     return SourceEntry(
         dialect=dialect,
-        database=catalog.database if dialect == "duckdb" and _needs_own_name(source, catalog) else None,
+        database=catalog.database if dialect != "postgres" and _needs_own_name(source, catalog) else None,
         is_lake=catalog.is_lake,
         is_read_only=catalog.is_read_only and dialect != "postgres",  # there it only tells of a standby
         keeps_literals=keep_literals,
@@ -56,7 +56,7 @@ def _source(snapshot: Snapshot, source: str, keep_literals: bool, key: bytes | N
 
 
 def _needs_own_name(source: str, catalog: Catalog) -> bool:
-    """DuckDB calls a database after its file, and a view may have been written with that name."""
+    """A view may have been written with the name of DuckDB's file, or of Trino's catalog."""
     if catalog.database == source:
         return False
     mention = re.compile(rf'(?<!\w){re.escape(catalog.database)}"?\.', re.IGNORECASE)

@@ -75,7 +75,7 @@ def key_entries(keys: Iterable[ForeignKey]) -> tuple[KeyEntry, ...]:
 
 
 def dialect_of(name: str) -> Dialect:
-    return "postgres" if name == "postgres" else "duckdb"
+    return "postgres" if name == "postgres" else "trino" if name == "trino" else "duckdb"
 
 
 def _record(record: Record, graph: Graph) -> RecordEntry:

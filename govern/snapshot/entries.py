@@ -18,7 +18,7 @@ FILE = "govern.snapshot.json"  # beside govern.yaml
 VERSION = 1
 
 Names = tuple[str, ...]
-Dialect = Literal["postgres", "duckdb"]
+Dialect = Literal["postgres", "duckdb", "trino"]
 
 
 @dataclass(frozen=True, slots=True)

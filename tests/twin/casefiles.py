@@ -42,8 +42,8 @@ class Case:
     says: str | None
 
 
-def read_cases():
-    for path in sorted((Path(__file__).parent / "cases").glob("*.sql")):
+def read_cases(folder=Path(__file__).parent / "cases"):
+    for path in sorted(folder.glob("*.sql")):
         prefix = path.stem.partition("_")[0]
         default = prefix if prefix in ("postgres", "duckdb") else ""
         parts = _HEADER.split(path.read_text(encoding="utf-8"))[1:]

@@ -17,10 +17,10 @@ from proxy.sql.context import Context
 from proxy.sql.dialects import DIALECTS
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.writer import write
-from proxy.sql.rewriter import Rewriter
 from proxy.sql.scope import Scan
 from proxy.sql.snippets import ROW, parse_snippet
 from proxy.sql.tables import raw_table
+from proxy.sql.trino.rewriter import rewriter_for
 
 _OF_THE_ENGINE = ("pg_", "duckdb_", "information_schema")
 
@@ -51,7 +51,7 @@ class Compiler:
         access = TableAccess(True, filters=() if use.is_mask else (snippet,))
         context, scan = self.context, Scan(use.table, access, ROW, {})
         try:
-            tree = Rewriter(context, Literals([])).bind_snippet(snippet, scan)
+            tree = rewriter_for(context, Literals([])).bind_snippet(snippet, scan)
         except Refusal as refusal:
             cause = refusal.__cause__ if isinstance(refusal.__cause__, SqlError) else refusal
             if cause.sqlstate == UNDEFINED_TABLE and not self._snapshot.is_live:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+from dataclasses import replace
 from typing import Protocol
 
 from govern.checking.sql.binding import Trial, Unknowable
@@ -34,15 +35,17 @@ def open_judge(config: Config, snapshot: Snapshot, context: Context) -> Judge:
         from govern.checking.sql.empty_duckdb import EmptyDuckDB  # slow to import
 
         return EmptyDuckDB(context)
-    return _LivePostgres(config, context.source) if snapshot.is_live else _AbsentPostgres(context)
+    if snapshot.is_live:
+        return _LiveServer(config, context.source)
+    return _AbsentServer(replace(context, admitted=frozenset(config.sources[context.source].functions)))
 
 
-class _AbsentPostgres:
+class _AbsentServer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.limits = (
             f"filters and SQL masks on {context.source} were checked for names and plain comparisons only;"
-            " with --live, PostgreSQL checks all their types"
+            f" with --live, {context.dialect.title} checks all their types"
         )
 
     def fault(self, trial: Trial) -> str | None:
@@ -52,7 +55,7 @@ class _AbsentPostgres:
         pass
 
 
-class _LivePostgres:
+class _LiveServer:
     """It has the statement analysed, as for a prepared one. EXPLAIN could quote sampled values in an error."""
 
     limits = None

@@ -14,6 +14,7 @@ from govern.checking.sql.binding import Compiler
 from govern.checking.sql.uses import Use
 from proxy.access import Scalar, Snippet
 from proxy.catalog import Kind
+from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.nodes import Constant, Phrase, is_words, unwrapped
 from proxy.sql.safety import MOMENTS, Prover, compared
 from proxy.sql.shape import unquote
@@ -45,19 +46,21 @@ def mistyped(use: Use, compiler: Compiler, audience: Audience) -> str | None:
         typed = node.meta.get("typed") if isinstance(node, exp.Subquery) else prover.type_of(node)
         return _FAMILIES.get(typed.kind) if typed and not typed.array else None
 
-    is_duckdb = compiler.context.dialect.is_duckdb
+    dialect = compiler.context.dialect
     for left, right in _comparisons(tree):
         wanted, text = family(left), _text(right)
         if not wanted:
             continue
         if text is None:
             # DuckDB converts a text that it compares with another column, and that may be meant.
-            is_strict = not is_duckdb or (wanted == "text" and isinstance(right, Constant))
+            is_strict = not dialect.is_duckdb or (wanted == "text" and isinstance(right, Constant))
             if is_strict and (other := family(right)) and other != wanted:
                 return f"it compares {wanted} with {other}"
         elif text.startswith(_STAND_IN):
-            if fault := _unfit_attribute(text[1:], right, wanted, use, audience, is_duckdb):
+            if fault := _unfit_attribute(text[1:], right, wanted, use, audience, dialect):
                 return fault
+        elif dialect.is_trino and wanted != "text":
+            return f"it compares {wanted} with a text, which Trino does not convert"
         elif not _takes_list(right) and not _fits(wanted, text):
             return f"it compares {wanted} with a text that is none"
     return _unfit_result(use, unwrapped(tree), family(tree))
@@ -73,7 +76,7 @@ def _unfit_result(use: Use, result: exp.Expr, family: str | None) -> str | None:
 
 
 def _unfit_attribute(
-    name: str, node: exp.Expr, wanted: str, use: Use, audience: Audience, is_duckdb: bool
+    name: str, node: exp.Expr, wanted: str, use: Use, audience: Audience, dialect: Dialect
 ) -> str | None:
     holders, bound, takes_list = audience.holders(name), audience.of(use), _takes_list(node)
     lists = union(callers for (_, is_list), callers in holders.by_form.items() if is_list)
@@ -81,8 +84,9 @@ def _unfit_attribute(
         return f":{name} is a list for user '{audience.first(lists & bound).user}', so it needs IN (:{name})"
     bound &= lists if takes_list else -1
     for (kind, value), callers in holders.by_value.items():
-        is_flag = is_duckdb and {kind, wanted} == {"a boolean", "a number"}
-        if callers & bound and not (is_flag or _fits(wanted, value)):
+        is_flag = dialect.is_duckdb and {kind, wanted} == {"a boolean", "a number"}
+        stays_text = dialect.is_trino and isinstance(value, str) and wanted != "text"
+        if callers & bound and (stays_text or not (is_flag or _fits(wanted, value))):
             return (
                 f"it compares {wanted} with :{name}, which is {kind} for user '{audience.first(callers & bound).user}'"
             )

@@ -13,7 +13,7 @@ from govern.policy.shape import Unfit
 from govern.review.regime import Regime
 from govern.testing.callers import today
 from govern.testing.names import Names, mistaken
-from govern.testing.sandbox.postgres_types import duckdb_type, stand_in
+from govern.testing.sandbox.foreign import FOREIGN
 from govern.testing.sandbox.values import Values, as_text
 from govern.testing.sandbox.vault import FixtureVault
 from proxy.catalog import Column, Table, TableName
@@ -76,10 +76,10 @@ class FixtureReader:
         if self._regime.policies.protection:
             protected = Masking(question, question.table.columns.index(column)).access().protected
             value = vault.protect(protected, as_text(value)) if protected else value
-        if self._regime.snapshot.dialects[table.source] == "postgres":
-            if not duckdb_type(column):
+        if foreign := FOREIGN.get(self._regime.snapshot.dialects[table.source]):
+            if not foreign.duckdb_type(column):
                 raise Unfit(f"a fixture cannot hold the type {column.type}", "leave the column out")
             if column.width and len(as_text(value).rstrip(" ")) != column.width:
                 raise Unfit(f"a fixture cannot pad or cut a value to character({column.width})", "fill the width")
-            column = stand_in(column)
+            column = foreign.stand_in(column)
         return self._values.sql(value, column)

@@ -8,11 +8,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from govern.testing.sandbox.errors import Unfaithful
 from govern.testing.sandbox.postgres_families import are_alike, families, family
 from govern.testing.sandbox.postgres_types import ANY_NUMERIC
-
-MASK = "govern_mask"  # a call that stands for a built-in mask
 
 _T = exp.DataType.Type
 _EXACT = ("integer", "decimal")
@@ -39,14 +36,8 @@ def orders_text(node: exp.Expr) -> bool:
     return isinstance(node, _ORDERING) and family(node.this) in ("text", "array", None)
 
 
-def in_duckdb(node: exp.Expr) -> exp.Expr:
-    """The node, or what is to take its place. Its parts have had their turn. Raises Unfaithful."""
-    if type(node) in _AS_WRITTEN:
-        return node
-    if changed := _RULES.get(type(node), lambda _: None)(node):
-        return changed
-    written = node.sql("postgres").replace('"', "")
-    raise Unfaithful(f"PostgreSQL's {written if len(written) <= 80 else f'{written[:80]}…'}")
+def in_duckdb(node: exp.Expr) -> exp.Expr | None:
+    return node if type(node) in _AS_WRITTEN else _RULES.get(type(node), lambda _: None)(node)
 
 
 def _compared(node: exp.Expr) -> exp.Expr | None:

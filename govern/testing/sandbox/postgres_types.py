@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from proxy.catalog import Column, Kind, Nesting
-from proxy.engines.duckdb.introspection import column_of
 
 ANY_NUMERIC = "DECIMAL(38, 12)"
 _TYPES = {
@@ -42,8 +40,3 @@ def duckdb_type(column: Column) -> str | None:
         precision, scale = map(int, digits.groups())
         return f"DECIMAL({min(precision, 38)}, {scale})" if scale <= min(precision, 38) else None
     return _TYPES.get(_PRECISION.sub("", column.type))
-
-
-def stand_in(column: Column) -> Column:
-    """A column of a type that DuckDB lacks can only be NULL, which any type holds."""
-    return replace(column_of(column.name, duckdb_type(column) or "VARCHAR"), width=column.width)

@@ -15,8 +15,8 @@ from govern.snapshot import is_blanked
 from govern.testing.sandbox.database import Database
 from govern.testing.sandbox.errors import Unfaithful, Unrunnable
 from govern.testing.sandbox.fixture import Fixture
-from govern.testing.sandbox.postgres_sql import Translated, translate
-from govern.testing.sandbox.postgres_types import stand_in
+from govern.testing.sandbox.foreign import FOREIGN
+from govern.testing.sandbox.translation import Translated, translate
 from proxy.access import Mask, TableAccess
 from proxy.catalog import Catalog, Column, Table, TableName
 from proxy.engines.duckdb.encoding.rows import Rows
@@ -38,9 +38,9 @@ class Stage:
     """One for each source. Tests take turns on it."""
 
     def __init__(self, catalog: Catalog, dialect: str) -> None:
-        self.dialect, self._is_postgres = dialect, dialect == "postgres"
-        self._database = "fixture" if self._is_postgres else database_name(catalog.database)
-        self.catalog = catalog if self._is_postgres else replace(catalog, database=self._database)
+        self.dialect, self._foreign = dialect, FOREIGN.get(dialect)
+        self._database = "fixture" if self._foreign else database_name(catalog.database)
+        self.catalog = catalog if self._foreign else replace(catalog, database=self._database)
         self._open: dict[tuple[str, ...], Database] = {}
         self._closing = ExitStack()
 
@@ -77,7 +77,9 @@ class Stage:
         return fields, rows
 
     def _translated(self, sql: str, tables: list[Table], masked: Iterable[tuple[Column, Mask]]) -> Translated:
-        return translate(sql, tables, self._database, masked) if self._is_postgres else Translated(sql, False)
+        return (
+            translate(sql, self._foreign, tables, self._database, masked) if self._foreign else Translated(sql, False)
+        )
 
     def _run(
         self, making: Mapping[TableName, str], sql: str, settings: tuple[str, ...]
@@ -94,8 +96,8 @@ class Stage:
         try:
             return database.answer(sql)
         except SqlError as error:
-            if self._is_postgres:
-                raise Unrunnable(f"DuckDB, which stands in for PostgreSQL, says: {error.message}") from None
+            if self._foreign:
+                raise Unrunnable(f"DuckDB, which stands in for {self._foreign.title}, says: {error.message}") from None
             if error.sqlstate == UNDEFINED_COLUMN:  # it may be one that the caller is denied
                 raise
             raise Unrunnable(error.message) from None  # whole: the proxy would withhold it, for a live row's sake
@@ -107,7 +109,7 @@ class Stage:
             heading = ", ".join(identifier(column.name) for column in table.columns)
             yield f"CREATE VIEW {name} ({heading}) AS {view.sql}"
             return
-        columns = list(map(stand_in, table.columns)) if self._is_postgres else table.columns
+        columns = list(map(self._foreign.stand_in, table.columns)) if self._foreign else table.columns
         declared = (f"{identifier(c.name)} {c.type}{f' COLLATE {c.collation}' if c.collation else ''}" for c in columns)
         yield f"CREATE TABLE {name} ({', '.join(declared)})"
         if rows := fixture.rows(table):

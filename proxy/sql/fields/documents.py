@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from proxy.access import Mask, MaskKind
 from proxy.catalog import Column, Kind
 from proxy.sql.fields.paths import Paths, beginnings
-from proxy.sql.fields.spelling import Member, Spelling
+from proxy.sql.fields.spelling import Level, Member, Spelling, is_among
 from proxy.sql.shape import quote
 
 _EXACT_NUMBER = r"^-?[0-9]{1,24}(\.[0-9]{1,12})?$"
@@ -19,8 +20,6 @@ _DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?"
 # What follows the year in 1 January, by what follows the date.
 _NEW_YEARS = {"": "-01-01", _TIME: "-01-01T00:00:00", rf"{_TIME}(Z|[-+][0-9]{{2}}(:?[0-9]{{2}})?)": "-01-01T00:00:00Z"}
-# A string where an object should be may be that object, encoded once too often.
-_ENCODED_OBJECT = r'^".*(\{|\\u007[bB])'
 
 
 @dataclass(frozen=True)
@@ -35,22 +34,18 @@ class Documents:
         if column.kind is Kind.TEXT:
             start = self.sql.call("substr", self.sql.call("ltrim", raw, self.sql.white_space), "1", "1")
             document = f"CASE WHEN {self.sql.folded(start)} IN ('{{', '[') THEN {document} END"
-        return self._value(document, "''", 0)
+        depths = range(max(path.count(".") for path in self.paths) + 1)
+        levels = [Level(partial(self._branches, depth=depth), self._onward(depth)) for depth in depths]
+        return self.sql.rebuilt(document, levels)
 
-    def _value(self, value: str, prefix: str, depth: int) -> str:
-        def single(item: str) -> str:
-            members = self.sql.each_member(item, prefix, lambda member: self._member(member, depth))
-            is_object, is_suspect = self._starts(item, "{"), self.sql.matches(item, _ENCODED_OBJECT)
-            return f"CASE WHEN {is_object} THEN {members} WHEN {is_suspect} THEN 'null' ELSE {item} END"
+    def _onward(self, depth: int) -> set[str]:
+        return {start for path in self.paths for start in beginnings(path)[depth:]}
 
-        return self.sql.through_arrays(value, single)
-
-    def _member(self, member: Member, depth: int) -> str:
-        by_mask, onward = defaultdict(list), set()
+    def _branches(self, member: Member, depth: int) -> str:
+        by_mask = defaultdict(list)
         for path, mask in self.paths.items():
             if path.count(".") >= depth:
                 by_mask[mask].append(path)
-                onward.update(beginnings(path)[depth:])
         branches = []
         for mask, paths in by_mask.items():
             removed = mask.kind is MaskKind.DENY
@@ -58,10 +53,7 @@ class Documents:
             masked = "NULL" if removed else f"COALESCE({self._leaf(mask, member.value)}, 'null')"
             branches.append(f"WHEN {is_among(member.path, paths)} THEN {masked}")
             branches.insert(0, f"WHEN {is_part} THEN {'NULL' if removed else quote('null')}")
-        if onward:
-            inside = self._value(member.value, f"{member.path} || '.'", depth + 1)
-            branches.append(f"WHEN {is_among(member.path, onward)} THEN {inside}")
-        return f"CASE {' '.join(branches)} ELSE {member.value} END"
+        return " ".join(branches)
 
     def _leaf(self, mask: Mask, value: str) -> str:
         if mask.kind is MaskKind.NULLIFY:
@@ -71,7 +63,7 @@ class Documents:
         if mask.kind is MaskKind.YEAR:
             return self._year(value)
         string = self.sql.decoded(value)
-        masked = self.plain(mask, string, Column("", self._text_type, Kind.TEXT))
+        masked = self.plain(mask, string, Column("", self.sql.schema + self.sql.text_type, Kind.TEXT))
         return f"CASE WHEN {self._starts(value, chr(34))} THEN {self.sql.encoded(masked)} END"
 
     def _bucket(self, mask: Mask, value: str) -> str:
@@ -79,7 +71,7 @@ class Documents:
         for pattern, number in ((_EXACT_NUMBER, self.sql.decimal), (_NUMBER, self.sql.double)):
             fits = self.sql.matches(value, pattern)
             rounded = self.plain(mask, f"CAST(CASE WHEN {fits} THEN {value} END AS {number.type})", number)
-            branches.append(f"WHEN {fits} THEN CAST({rounded} AS {self._text_type})")
+            branches.append(f"WHEN {fits} THEN {self.sql.spelled(rounded, number)}")
         return self.sql.call("regexp_replace", f"CASE {' '.join(branches)} END", _LAST_ZEROS, self.sql.first_group)
 
     def _year(self, value: str) -> str:
@@ -90,13 +82,5 @@ class Documents:
         ]
         return f"CASE {' '.join(branches)} END"
 
-    @property
-    def _text_type(self) -> str:
-        return self.sql.schema + self.sql.text_type
-
     def _starts(self, text: str, start: str) -> str:
         return self.sql.call("starts_with", text, quote(start))
-
-
-def is_among(text: str, choices: Iterable[str]) -> str:
-    return f"{text} IN ({', '.join(map(quote, sorted(choices)))})"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 
 from proxy.catalog import Column, Kind
 from proxy.sql.fields.paths import fold
-from proxy.sql.fields.spelling import MAX_DEPTH, SURROGATE_PAIR, UNREADABLE_ESCAPE, Body, Member, Spelling
+from proxy.sql.fields.spelling import MAX_DEPTH, SURROGATE_PAIR, UNREADABLE_ESCAPE, Body, Member, NestingSpelling
 from proxy.sql.grammar.writer import quote_name
 from proxy.sql.shape import quote
 
@@ -21,7 +21,7 @@ _INNERMOST = r"\[(?:[01](?:,[01])*)?\]|\{(?:1:[01](?:,1:[01])*)?\}"
 _LAST_PLACE = 2**31
 
 
-class PostgresSpelling(Spelling):
+class PostgresSpelling(NestingSpelling):
     schema = "pg_catalog."
     decimal = Column("", "numeric", Kind.DECIMAL)
     double = Column("", "double precision", Kind.FLOAT)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
 from proxy.catalog import Column
+from proxy.sql.shape import quote
 
 MAX_DEPTH = 32  # of a JSON document
 # In a text whose escaped backslashes are gone. PostgreSQL can read neither a NUL nor half a surrogate pair.
 SURROGATE_PAIR = r"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
 UNREADABLE_ESCAPE = r"\\u(?:0000|[dD][89a-fA-F])"
+# A string where an object should be may be that object, encoded once too often.
+ENCODED_OBJECT = r'^".*(\{|\\u007[bB])'
 
 Body: TypeAlias = Callable[[str], str]  # from the SQL of a value, which is cheap to repeat, to SQL that uses it
 
@@ -22,6 +25,13 @@ class Member(NamedTuple):
 
     path: str  # folded
     value: str
+
+
+class Level(NamedTuple):
+    """What happens to the members of the objects that lie equally many names deep."""
+
+    branches: Callable[[Member], str]  # of a CASE, for those that are masked. NULL removes the member
+    onward: Collection[str]  # the paths of those that hold masked ones
 
 
 class Spelling(ABC):
@@ -42,6 +52,9 @@ class Spelling(ABC):
     def call(self, function: str, *arguments: str) -> str:
         return f"{self.schema}{function}({', '.join(arguments)})"
 
+    def spelled(self, number: str, column: Column) -> str:
+        return f"CAST({number} AS {self.schema}{self.text_type})"
+
     def stored(self, document: str, column: Column) -> str:
         """What to cast to the column's type."""
         return document
@@ -58,12 +71,8 @@ class Spelling(ABC):
         """NULL unless it is JSON that the other methods can read."""
 
     @abstractmethod
-    def through_arrays(self, value: str, body: Body) -> str:
-        """Replaces a JSON value that is no array, and in an array each such value, however deep."""
-
-    @abstractmethod
-    def each_member(self, value: str, prefix: str, body: Callable[[Member], str]) -> str:
-        """Replaces each value of a JSON object. NULL removes the member."""
+    def rebuilt(self, document: str, levels: Sequence[Level]) -> str:
+        """With the members of the objects at each level replaced. A path passes through arrays."""
 
     @abstractmethod
     def decoded(self, string: str) -> str: ...
@@ -80,3 +89,34 @@ class Spelling(ABC):
 
     @abstractmethod
     def each_element(self, raw: str, column: Column, body: Body) -> str: ...
+
+
+class NestingSpelling(Spelling):
+    """Puts the SQL for each level inside that for the one above."""
+
+    def rebuilt(self, document: str, levels: Sequence[Level], prefix: str = "''") -> str:
+        def replaced(member: Member) -> str:
+            branches, onward = levels[0].branches(member), levels[0].onward
+            if onward:
+                inside = self.rebuilt(member.value, levels[1:], f"{member.path} || '.'")
+                branches += f" WHEN {is_among(member.path, onward)} THEN {inside}"
+            return f"CASE {branches} ELSE {member.value} END"
+
+        def single(item: str) -> str:
+            members = self.each_member(item, prefix, replaced)
+            is_object, is_suspect = self.call("starts_with", item, "'{'"), self.matches(item, ENCODED_OBJECT)
+            return f"CASE WHEN {is_object} THEN {members} WHEN {is_suspect} THEN 'null' ELSE {item} END"
+
+        return self.through_arrays(document, single)
+
+    @abstractmethod
+    def through_arrays(self, value: str, body: Body) -> str:
+        """Replaces a JSON value that is no array, and in an array each such value, however deep."""
+
+    @abstractmethod
+    def each_member(self, value: str, prefix: str, body: Callable[[Member], str]) -> str:
+        """Replaces each value of a JSON object. NULL removes the member."""
+
+
+def is_among(text: str, choices: Iterable[str]) -> str:
+    return f"{text} IN ({', '.join(map(quote, sorted(choices)))})"

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from proxy.access import Mask, MaskKind, Snippet
 from proxy.catalog import Column, Nesting
 from proxy.sql.dialects import Dialect
-from proxy.sql.fields.documents import Documents, is_among
+from proxy.sql.fields.documents import Documents
 from proxy.sql.fields.duckdb import DuckDBSpelling
 from proxy.sql.fields.paths import Paths, beginnings, beneath, ends, fits, has_text_keys, holds_json, mask_at, paths_of
-from proxy.sql.fields.patterns import PatternSpelling
 from proxy.sql.fields.postgres import PostgresSpelling
-from proxy.sql.fields.spelling import Member, Spelling
+from proxy.sql.fields.spelling import Member, Spelling, is_among
 from proxy.sql.fields.trino import TrinoSpelling
 from proxy.sql.masks import mask_sql
 from proxy.sql.shape import quote
@@ -53,7 +52,7 @@ class _Values:
         if column.nesting is Nesting.LIST and not column.parts[0].constrained:
             elements = self.sql.each_element(raw, column, lambda it: self.inside(it, column.parts[0], paths) or "NULL")
             return self._typed(elements, column)
-        if has_text_keys(column) and isinstance(self.sql, PatternSpelling):
+        if has_text_keys(column) and isinstance(self.sql, DuckDBSpelling | TrinoSpelling):
             return self._typed(self._map(self.sql, raw, column.parts[1], paths), column)
         return None
 
@@ -63,7 +62,7 @@ class _Values:
         below = beneath(paths, name)
         return self.inside(raw, column, below) if all(list(ends(column, path)) for path in below) else None
 
-    def _map(self, sql: PatternSpelling, raw: str, value: Column, paths: Paths) -> str:
+    def _map(self, sql: DuckDBSpelling | TrinoSpelling, raw: str, value: Column, paths: Paths) -> str:
         def replaced(entry: Member) -> str:
             keys = dict.fromkeys(key for path in paths for key in (*beginnings(path), path))
             branches = [
