@@ -63,6 +63,10 @@ def test_looking_at_a_plan_again_is_no_news_for_the_page_that_follows_it(sam, am
     assert len(revisions) == 1
 
 
+def test_names_that_fit_nobody_are_pointed_out(sam):
+    assert "No row was found" in sam.read(sam.submit("nobody@example.org"))
+
+
 def test_who_may_only_submit_sees_and_cancels_only_their_own_and_no_plan(console, sam):
     clerk, others = console.person("submit"), sam.submit("person6@example.org")
     own = clerk.submit("person7@example.org")

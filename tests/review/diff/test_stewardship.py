@@ -153,6 +153,12 @@ def test_a_role_through_a_nested_group(shop):
     assert holders(shop) == {("sam", "widened", None), ("group:support", "widened", None)}
 
 
+@pytest.mark.parametrize("role", ["browse", "explain", "audit"])
+def test_a_role_in_the_console(shop, role):
+    shop.edit("roles:\n", f"roles:\n  {role}: [{{for: {{user: sam}}}}]\n")
+    assert holders(shop) == {("sam", "widened", None)}
+
+
 def test_a_role_that_ends_on_another_day(shop):
     shop.edit("{groups: privacy}}", "{groups: privacy}, until: 2998-12-31}")
     assert holders(shop) == {("pia", "narrowed", "2999-01-01"), ("group:privacy", "narrowed", "2999-01-01")}
