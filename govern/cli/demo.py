@@ -18,9 +18,11 @@ import uvloop
 
 from govern.cli.output import print_json, table
 from govern.config import Config
+from govern.console.rendering import ROOT
 from govern.demo.erasure import CHECK, COMMAND, show_erasure
 from govern.demo.project import SOURCE, scratch_project
 from govern.demo.tour import QUERY, Answer, take_tour
+from govern.demo.workday import OFFICER, begin_workday
 from govern.erasure.evidence.statements import Receipt
 from govern.errors import GovernError
 from govern.logs import log_to_stderr
@@ -39,6 +41,7 @@ class _Invitation:
     """What it takes to try the running demo."""
 
     psql: str
+    console: str
     passwords: dict[str, str]
     port: int
     http_port: int
@@ -77,10 +80,12 @@ async def _demonstrate(config: Config, options: argparse.Namespace) -> None:
             show(answers, receipt, None)
             return
         with _listen(options.port, _SQL_PORT) as sql_socket, _listen(options.http_port, _HTTP_PORT) as http_socket:
+            await begin_workday(runtime)
             passwords = _set_passwords(runtime.state, load_policies(config.policies, config.folder).users)
             port, http_port, user = sql_socket.getsockname()[1], http_socket.getsockname()[1], answers[0].user
             psql = f"psql postgresql://{user}:{passwords[user]}@{_HOST}:{port}/{SOURCE}"
-            invitation = _Invitation(psql, passwords, port, http_port, str(config.folder), str(config.policies))
+            console, folders = f"http://{_HOST}:{http_port}{ROOT}/", map(str, (config.folder, config.policies))
+            invitation = _Invitation(psql, console, passwords, port, http_port, *folders)
             # Printed once `serve` has taken the signals over, so that a Ctrl-C from then on is an orderly stop.
             asyncio.get_running_loop().call_soon(show, answers, receipt, invitation)
             await serve(Station(runtime), sql_socket, http_socket)
@@ -125,6 +130,8 @@ def _print_text(answers: Sequence[Answer], receipt: Receipt, invitation: _Invita
     if invitation:
         paragraphs += [
             f"The shop is being served. Try it from another terminal:\n  {invitation.psql}",
+            f"Or open the console, as {OFFICER} with the password {invitation.passwords[OFFICER]}:\n"
+            f"  {invitation.console}",
             table(("user", "password"), invitation.passwords.items()),
             f"Edit the policies, and the next statement obeys them:\n  {invitation.policies}",
             f"The receipt, the key and a printable certificate are in the project:\n  {invitation.project}",

@@ -63,7 +63,11 @@ def copies() -> dict[str, pa.Table]:
     customers = [_customer(number, random) for number in range(1, _CUSTOMERS + 2)]
     leaver = customers[-1] = customers[-1] | {"name": "Ida Lind", "email": LEAVER.lower()}
     orders = [_order(_ORDERS + number, leaver, random) for number in (1, 2, 3)]
-    visits: list[_Row] = [{"email": str(each["email"]).upper(), "page": page} for page in _PAGES for each in customers]
+    visits: list[_Row] = [
+        {"email": str(each["email"]).upper(), "page": page, "referrer": "https://example.net/", "device": "phone"}
+        for page in _PAGES
+        for each in customers
+    ]
     tables: dict[str, list[_Row]] = {
         "shop.main.customer": [leaver],
         "shop.main.orders": orders,

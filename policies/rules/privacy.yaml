@@ -18,10 +18,13 @@ retention:
 protection:
   zone.cold: {pii.email: token, pii: encrypt}
 
-# Who may do what with requests over HTTP.
+# Who may do what with requests, over HTTP and in the console.
 roles:
   view: &privacy [{for: {groups: privacy}}]
-  submit: *privacy
+  submit: [{for: {groups: [privacy, helpdesk]}}]
   approve: *privacy
   hold: *privacy
   export: *privacy
+  browse: [{for: {groups: [privacy, analytics]}}] # the catalog
+  explain: *privacy # who sees what
+  audit: *privacy

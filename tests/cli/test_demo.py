@@ -17,10 +17,12 @@ from urllib.request import ProxyHandler, build_opener
 import duckdb
 import psycopg
 import pytest
+from httpx2 import Client
 
 from govern.cli import main
 from govern.demo.shop import generate_shop
 from govern.snapshot import FILE
+from tests.console.people import Person
 from tests.erasure.stores.residue import places_of
 from tests.projects import eventually
 from tests.servers import postgres_bin
@@ -171,6 +173,17 @@ def test_json_gives_the_same_tour(report, tour, raw):
     }
 
 
+def test_the_console_has_requests_in_several_states_and_deep_lineage(server):
+    with Client(base_url=server["console"].removesuffix("/console/"), trust_env=False, timeout=120) as client:
+        officer = Person(client)
+        officer.sign_in("officer", server["passwords"]["officer"])
+        queue = officer.read("/requests")
+        assert all(words in queue for words in ("Awaits approval", "On hold", "Rejected", "Completed", "days overdue"))
+        lineage = officer.read("/catalog/table?source=shop&schema=main&table=customer")
+        assert "shop.sandbox.customer_value.email shop.sandbox.campaign.contact" in lineage
+        assert "Unclassified columns 3" in officer.read("/coverage")
+
+
 def test_the_printed_psql_line_and_policy_folder_work(tmp_path, server):
     def countries_in_psql():
         sql = "SELECT DISTINCT country FROM customer ORDER BY 1;"
@@ -181,6 +194,8 @@ def test_the_printed_psql_line_and_policy_folder_work(tmp_path, server):
     psql = postgres_bin(18) / "psql"
     with started(tmp_path, *FREE_PORTS) as process:
         text = announcement(process)
+        password = re.search(r"as officer with the password (\w+):\n  http://127.0.0.1:\d+/console/\n", text)[1]
+        assert re.search(f"^officer +{password}$", text, re.MULTILINE)
         arguments = shlex.split(re.search(r"^  psql (.+)", text, re.MULTILINE)[1])
         people = Path(re.search(r"^  (/.+)", text, re.MULTILINE)[1], "people.yaml")
         assert countries_in_psql() == ["DE", "FR"]
@@ -223,10 +238,14 @@ def test_ctrl_c_while_starting_removes_the_scratch_folder(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_model_repositorys_snapshot_is_of_the_demos_estate(server, capsys):
+def test_the_model_repositorys_snapshot_is_of_the_demos_estate_before_the_analyst_builds(server, capsys):
     project = Path(server["project"])
     assert (project / FILE).read_bytes() == (ROOT / "policies" / FILE).read_bytes()
-    assert main(["snapshot", "--check", "--project", str(project)]) == 0, capsys.readouterr()
+    main(["snapshot", "--check", "--format", "json", "--project", str(project)])
+    report = json.loads(capsys.readouterr().out)
+    built = [(f"shop.sandbox.{name}", "table", "added") for name in ("campaign", "customer_value", "purchases")]
+    assert [(each["table"], each["what"], each["change"]) for each in report["drift"]] == built
+    assert report["unread_sources"] == {}
 
 
 def test_the_example_filters(server):

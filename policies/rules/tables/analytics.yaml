@@ -10,4 +10,4 @@ tables:
   lake.web.visit:
     owner: analytics-team
     tags: [sales]
-    columns: {email: [pii.email], page: []}
+    columns: {email: [pii.email], page: [], referrer: [unclassified], device: [unclassified]}
