@@ -64,9 +64,13 @@ class _Look:
 class Keeper(Protocol):
     """Holds the last good version's files for longer than a process lives."""
 
-    def keep(self, texts: Mapping[str, bytes]) -> None: ...
+    def keep(self, texts: Mapping[str, bytes], before: Mapping[str, bytes] | None) -> None:
+        """`before` is what this process last gave to be kept, or ran in place of bad files."""
 
     def recall(self) -> dict[str, bytes] | None: ...
+
+    def vouch(self) -> None:
+        """Raises unless what was recalled is known to be the newest version."""
 
 
 class LivePolicies:
@@ -88,23 +92,25 @@ class LivePolicies:
         if isinstance(reading, str):
             raise GovernError(f"the policies in {folder} may be half written: {reading}")
         self.mistakes: tuple[Mistake, ...] = ()
-        self._kept = keeper.recall() if keeper else None
-        self.current, self._good = self._first_version(reading)
+        recalled = keeper.recall() if keeper else None
+        self.current, self._good = self._first_version(reading, recalled)
+        self._kept = recalled if self.mistakes else None
         self._last = self._keep(reading)
 
-    def _first_version(self, reading: _Reading) -> tuple[Policies, dict[str, bytes]]:
+    def _first_version(self, reading: _Reading, recalled: dict[str, bytes] | None) -> tuple[Policies, dict[str, bytes]]:
         """The files are judged as an edit of the kept version, if there is one that can still be used."""
         try:
-            return self._parse(reading, self._kept or {}), reading.texts
+            return self._parse(reading, recalled or {}), reading.texts
         except InvalidPolicies as error:
-            if self._kept is None:
+            if not self._keeper or recalled is None:
                 raise
             try:
-                kept = parse_policies(self._kept, self._sources)
+                kept = parse_policies(recalled, self._sources)
             except InvalidPolicies:
                 raise error from None
+            self._keeper.vouch()
             self._reject(error, kept)
-            return kept, self._kept
+            return kept, recalled
 
     @property
     def status(self) -> str:
@@ -224,7 +230,7 @@ class LivePolicies:
         """A failure holds up no edit. The reading is then trusted only until it is time to try again."""
         if self._keeper and self._good != self._kept:
             try:
-                self._keeper.keep(self._good)
+                self._keeper.keep(self._good, self._kept)
             except GovernError as error:
                 _log.error("policy version %s is not yet kept as the last good one: %s", self.current.version, error)
                 return replace(reading, trusted_until=min(reading.trusted_until, time.monotonic() + RETRY))

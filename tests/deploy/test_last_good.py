@@ -11,6 +11,7 @@ from govern.state.schema import last_good_policies
 from tests.projects import Project
 
 GOOD, BAD = "tags: {sales: Verk\u00e4ufe}\ntables: {shop.main.a: {tags: [sales]}}\r\n", "tags: ["
+GRANTED, WITHDRAWN = GOOD + "grants: {sales: [{allow: [select], for: {team: sales}}]}", GOOD + "grants: {}"
 
 
 @pytest.fixture
@@ -40,6 +41,34 @@ def test_a_start_on_bad_files_runs_the_kept_version_until_they_are_mended(projec
     policies.reload()
     project.write_policy(BAD)
     assert start().current.version == policies.current.version != version
+
+
+@pytest.mark.parametrize("lagging", ["starts", "runs"])
+def test_a_replica_that_lags_does_not_bring_a_replaced_version_back(project, start, lagging):
+    ahead, behind = start(), start()
+    for policy in [GRANTED, WITHDRAWN] if lagging == "starts" else [WITHDRAWN]:
+        project.write_policy(policy)
+        ahead.reload()
+    project.write_policy(GRANTED)
+    behind = start() if lagging == "starts" else behind
+    behind.reload()
+    project.write_policy(BAD)
+    with pytest.raises(GovernError, match="in doubt"):
+        start()
+    project.write_policy(WITHDRAWN)
+    behind.reload()
+    project.write_policy(BAD)
+    assert start().current.version == ahead.current.version
+
+
+def test_a_revert_that_a_server_sees_is_kept(project, start):
+    version = start().current.version
+    project.write_policy(GRANTED)
+    policies = start()
+    project.write_policy(GOOD)
+    policies.reload()
+    project.write_policy(BAD)
+    assert start().current.version == version
 
 
 def test_with_nothing_kept_bad_files_stop_a_start(project, start):
