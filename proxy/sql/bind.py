@@ -179,6 +179,9 @@ class Binder:
                 start = first if is_pivoted or "RIGHT" in kind else right
                 scope.relations[start:] = map(relations.hidden, scope.relations[start:])
                 result = relations.hidden(result) if start == first else result
+            if self._dialect.is_trino and join.args.get("using"):
+                merged = {self._dialect.key(column.name) for column in join.args["using"]}
+                scope.relations[first:] = [replace(it, merged=it.merged | merged) for it in scope.relations[first:]]
             scope.merges_blindly |= not result.complete and ("NATURAL" in kind or bool(join.args.get("using")))
             if join.args.get("alias"):
                 scope.relations.append(Relation([], complete=False, alias=self._dialect.key(join.text("alias"))))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from sqlglot import exp
 
@@ -64,6 +64,8 @@ class References:
                 return None
             owner, relation = found
             self._requalify(star, relation)
+            if relation.merged:
+                relation = replace(relation, outputs=[it for it in relation.outputs if it.name not in relation.merged])
         for output in relation.outputs:
             _use(output, star, owner)
         return relation

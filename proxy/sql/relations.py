@@ -22,7 +22,8 @@ def renamed(relation: Relation, alias: exp.Expr | None, dialect: Dialect) -> Rel
     """The relation under an alias's column names. A name may come with a type."""
     names = [dialect.key((each.expressions or [each])[0].name) for each in (alias and alias.args.get("columns")) or ()]
     if not relation.complete and names:
-        return replace(relation, outputs=[Output(name) for name in names])
+        # Trino wants a name for every column.
+        return replace(relation, outputs=[Output(name) for name in names], complete=dialect.is_trino)
     outputs = [replace(output, name=name) for output, name in zip(relation.outputs, names, strict=False)]
     outputs += relation.outputs[len(names) :]
     if dialect.is_duckdb:  # it numbers the later of two columns with one name

@@ -63,6 +63,7 @@ class Relation(_Binding):
     reference: str | None = None  # its alias in the rewritten statement
     scan: Scan | None = None
     hidden: bool = False  # outside its join, where the engine takes its name for something else
+    merged: frozenset[str] = frozenset()  # the columns that Trino takes from it, once a join has them in USING
 
     @property
     def known(self) -> bool:

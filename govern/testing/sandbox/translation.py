@@ -73,8 +73,8 @@ def _typed(sql: str, tables: Sequence[Table], foreign: Foreign) -> exp.Expr:
         }
     schema = MappingSchema({**columns}, dialect=foreign.dialect, normalize=False)
     tree = sqlglot.parse_one(sql, foreign.dialect)
-    for table in tree.find_all(exp.Table):
-        table.set("catalog", None)
+    for node in tree.find_all(exp.Table):
+        node.set("catalog", None)
     for call in [each for each in tree.find_all(exp.Anonymous) if each.name.upper() == "ALL"]:
         call.replace(exp.All(this=exp.paren(call.expressions[0])))
     return annotate_types(pushdown_projections(_qualified(tree, schema)), schema, dialect=foreign.dialect)

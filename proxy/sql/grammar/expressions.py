@@ -77,6 +77,8 @@ class ExpressionRules(TypeRules, ABC):
             parts += self._prefixed()
         if open_betweens:
             self.fail()
+        if self.engine.is_trino and (test := trino.array_test(parts)):
+            return test
         return parts[0] if len(parts) == 1 else Phrase(expressions=parts)
 
     def at_query(self, ahead: int = 0) -> bool:

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Cursor
-from proxy.sql.grammar.nodes import Lambda, TypeName, name, phrase, words
+from proxy.sql.grammar.nodes import Call, Lambda, Phrase, Symbol, TypeName, is_words, name, phrase, words
 
 _SYMBOL = r"<>|!=|<=|>=|\|\||[-+*/%<>=]"
 _SYMBOLS = re.compile(rf"({_SYMBOL})([-+]*)")
@@ -70,6 +70,17 @@ def lambda_expression(cursor: Cursor, body: Callable[[], exp.Expr]) -> Lambda | 
     cursor.expect("->")
     with cursor.nested():
         return Lambda(expressions=names, this=body())
+
+
+def array_test(parts: list[exp.Expr]) -> exp.Expr | None:
+    """Drivers pass a list as `x = ANY ($1)` or `x <> ALL ($1)`. Trino takes only a subquery there."""
+    match parts:
+        case [value, Symbol() as sign, Phrase(expressions=[word, exp.Tuple(expressions=[array])])]:
+            is_among = is_words(sign, "=") and is_words(word, "ANY", "SOME")
+            if is_among or (is_words(sign, "<>", "!=") and is_words(word, "ALL")):
+                test = Call(this=name("contains"), expressions=[array, value])
+                return test if is_among else phrase("NOT", test)
+    return None
 
 
 def signed_interval(cursor: Cursor) -> exp.Expr | None:

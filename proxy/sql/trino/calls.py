@@ -13,7 +13,19 @@ from proxy.sql.grammar.nodes import Call, Constant, Phrase, is_words
 from proxy.sql.safety import BOOLEAN, MOMENTS, Prover, Typed
 from proxy.sql.shape import LiteralKind
 from proxy.sql.trino.constants import is_short_span, is_string, moment_in
-from proxy.sql.trino.types import BIGINT, DOUBLE, MOST_DIGITS, NEAR, SHIFTED, TEXT, common, decimal, digits, is_bounded
+from proxy.sql.trino.types import (
+    ARRAYS,
+    BIGINT,
+    DOUBLE,
+    MOST_DIGITS,
+    NEAR,
+    SHIFTED,
+    TEXT,
+    common,
+    decimal,
+    digits,
+    is_bounded,
+)
 
 _CALENDAR = ("year", "quarter", "month", "day")
 _RANKS = ("row_number", "rank", "dense_rank")
@@ -67,8 +79,8 @@ def _of_values(function: str, types: Sequence[Typed], prover: Prover) -> Typed |
             return BIGINT
         case "starts_with", [Kind.TEXT, Kind.TEXT]:
             return BOOLEAN
-        case "contains", [Kind.OTHER, Kind.TEXT]:
-            return BOOLEAN if first.name == "array(varchar)" else None
+        case "contains", [Kind.OTHER, Kind.TEXT | Kind.INTEGER as kind]:
+            return BOOLEAN if first.name == ARRAYS[kind].name else None
         case _, [Kind.TEXT] if function in prover.dialect.infallible:
             return TEXT
         case _, [Kind.DATE | Kind.TIMESTAMP | Kind.TIMESTAMPTZ] if function in _CALENDAR:

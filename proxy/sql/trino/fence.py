@@ -48,10 +48,24 @@ def _conditions(root: exp.Expr) -> Iterator[exp.Expr]:
             yield node.this
         elif isinstance(node, exp.Join) and node.args.get("on"):
             yield node.args["on"]
+        elif isinstance(node, Phrase) and any(map(_is_tested_subquery, node.expressions)):
+            yield node  # wherever it stands, it may become a join's condition
         elif isinstance(node, Call):  # an aggregate's own condition may become that of its rows
             filters = (each for each in node.args.get("suffix") or () if is_words(each.expressions[0], "FILTER"))
             yield from (each.expressions[1].expressions[0].expressions[-1] for each in filters)
             yield from node.expressions if lower(node.name) == "count_if" else ()
+
+
+def _is_tested_subquery(part: exp.Expr) -> bool:
+    """After IN, ANY or ALL."""
+    if isinstance(part, Phrase):
+        return is_words(part.expressions[0], "ANY", "SOME", "ALL") if part.expressions else False
+    return isinstance(part, exp.Subquery) and is_words(_before(part), *LISTS)
+
+
+def _before(node: exp.Expr) -> exp.Expr:
+    """The node itself, if nothing stands before it."""
+    return node.parent.expressions[node.index - 1] if isinstance(node.parent, Phrase) and node.index else node
 
 
 def _may_fail(node: exp.Expr, prover: TrinoProver) -> bool:
@@ -66,9 +80,8 @@ def _may_fail(node: exp.Expr, prover: TrinoProver) -> bool:
         case exp.Order():
             values = [each.this for each in node.expressions]
         case exp.Subquery():  # it may give several rows where one is wanted
-            before = node.parent.expressions[node.index - 1] if isinstance(node.parent, Phrase) and node.index else node
             is_relation = isinstance(node.parent, Source | exp.CTE | Compound | Query)
-            return not (is_relation or is_words(before, "EXISTS", *LISTS))
+            return not (is_relation or is_words(_before(node), "EXISTS", *LISTS))
         case Call():
             return bool(node.args.get("over")) or (lower(node.name) in ("sum", "avg") and _may_overflow(node, prover))
     is_opaque = isinstance(node, exp.Values) or (isinstance(node, exp.With) and node.args.get("recursive"))

@@ -32,6 +32,9 @@ def bind_column(column: exp.Column, scope: Scope, context: Context) -> Meaning |
         for owner, relation, outputs in _holders(key, alias, schema, scope):
             if relation and schema and relation.reference:  # the table is a common table expression now
                 _rename(column, [name(relation.reference), *column.parts[length - 1 :]])
+            if relation and key in relation.merged:  # in an earlier ON it is this column, and after that any other
+                rows = [each for _, _, more in _holders(keys[0], None, None, scope) for each in more]
+                return Meaning(owner, [*outputs, *rows], [key])
             typed = scope.type_of(key, alias, schema) if is_certain else None
             column.meta["typed"] = _of_field(outputs, keys[length:], context) if typed and keys[length:] else typed
             column.meta["certain"] = is_certain and not keys[length:] and scope.is_certain(key, alias, schema)

@@ -11,12 +11,24 @@ from sqlglot import exp
 from proxy.catalog import Kind
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Call, Constant, Phrase, Symbol, TypedLiteral, is_words
+from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Symbol, TypedLiteral, is_words
 from proxy.sql.safety import BOOLEAN, COMPARISONS, MOMENTS, Prover, Typed
 from proxy.sql.shape import LiteralKind
 from proxy.sql.trino import constants
 from proxy.sql.trino.calls import call_type
-from proxy.sql.trino.types import ADAPTING, INTEGER, NEAR, NULL, SHIFTED, TEXT, common, computed, digits, is_bounded
+from proxy.sql.trino.types import (
+    ADAPTING,
+    ARRAYS,
+    INTEGER,
+    NEAR,
+    NULL,
+    SHIFTED,
+    TEXT,
+    common,
+    computed,
+    digits,
+    is_bounded,
+)
 
 RANGES, LISTS, PATTERNS = ("BETWEEN", "NOT BETWEEN"), ("IN", "NOT IN"), ("LIKE", "NOT LIKE")
 _TESTS = (*COMPARISONS, *RANGES, *LISTS, *PATTERNS, "IS DISTINCT FROM", "IS NOT DISTINCT FROM")
@@ -80,7 +92,9 @@ class TrinoProver(Prover):
                 return constants.literal_type(node, self._literals)
             case TypedLiteral():
                 return constants.typed_literal_type(node, self._literals)
-            case exp.Parameter() if (declared := self._parameters.get(int(node.this))) and not declared.array:
+            case exp.Parameter() if declared := self._parameters.get(int(node.this)):
+                if declared.array:
+                    return ARRAYS.get(declared.kind)
                 # A decimal of many places leaves no room for the digits of what it is compared with.
                 return None if declared.kind is Kind.DECIMAL else Typed(declared.kind) if declared.kind else ADAPTING
         return BOOLEAN if isinstance(node, exp.Boolean) else NULL if isinstance(node, exp.Null) else None
@@ -116,6 +130,9 @@ class TrinoProver(Prover):
             return BOOLEAN if len(parts) == 2 and isinstance(parts[1], exp.Subquery) else None
         if is_words(parts[0], "ANY", "SOME", "ALL", "DISTINCT") and len(parts) == 2:
             return self.type_of(parts[1])
+        if is_words(parts[0], "ARRAY") and len(parts) == 2 and isinstance(parts[1], Enclosed):
+            element = common([*map(self.type_of, parts[1].expressions)])
+            return ARRAYS.get(element.kind) if element else None
         if is_words(parts[0], *_CLOCK) and len(parts) == 1:
             return Typed(_CLOCK[parts[0].name], NEAR)
         if is_words(parts[-1], "IS NULL", "IS NOT NULL"):

@@ -12,6 +12,10 @@ from proxy.sql.safety import Typed
 MOST_DIGITS = 38
 BIGINT, INTEGER = Typed(Kind.INTEGER, "bigint"), Typed(Kind.INTEGER, "integer")
 DOUBLE, TEXT = Typed(Kind.FLOAT, "double"), Typed(Kind.TEXT, "varchar")
+ARRAYS: dict[Kind | None, Typed] = {
+    Kind.TEXT: Typed(Kind.OTHER, "array(varchar)"),
+    Kind.INTEGER: Typed(Kind.OTHER, "array(bigint)"),
+}
 NULL = Typed(None, "null")
 ADAPTING = Typed(None, "parameter")  # it is given the type of what stands beside it
 # The names of moments that are known to lie within the 70,000 years that a time with a zone can hold.

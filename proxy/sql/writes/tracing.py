@@ -6,7 +6,7 @@ Where it is unsure, it names too many: a missing origin would be a copy without 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -223,6 +223,10 @@ class Tracer:
                 shared = [name for name, _ in result.columns if name and right.named(name) is not None]
             if {"SEMI", "ANTI"}.isdisjoint(kind):
                 result = joined(result, right, shared, self._dialect)
+                if shared and self._dialect.is_trino:
+                    frame.relations[first:] = [
+                        (it, _without(shape, shared, frame)) for it, shape in frame.relations[first:]
+                    ]
             elif "RIGHT" in kind:
                 result = right
                 del frame.relations[first:middle]
@@ -277,6 +281,13 @@ class Tracer:
     def _renamed(self, shape: Shape, alias: exp.Expr | None) -> Shape:
         listed: Sequence[exp.Expr] = (alias and alias.args.get("columns")) or ()
         return shape.renamed([self._dialect.key((each.expressions or [each])[0].name) for each in listed])
+
+
+def _without(shape: Shape, merged: Sequence[str], frame: Frame) -> Shape:
+    """On Trino, a column in USING is no longer its table's."""
+    rest = replace(shape, columns=tuple(column for column in shape.columns if column[0] not in merged))
+    frame.reads[id(rest)] = frame.reads.get(id(shape), set())
+    return rest
 
 
 def _tables(traces: Traces) -> set[TableName]:
