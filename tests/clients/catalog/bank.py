@@ -97,7 +97,7 @@ def policy():
     return {
         "tags": dict.fromkeys([*masks, "open", "country"], ""),
         "tables": tables,
-        "users": {"ana": {"groups": ["staff"]}},
+        "users": {"ana": {"groups": ["staff"]}, "out": {}},
         "grants": {"open": [{"allow": ["select", "create"], "for": {"groups": "staff"}}]},
         "masks": {tag: {"mask": mask} for tag, mask in masks.items()},
         "filters": {"country": {"where": ":column = 'Germany'"}},

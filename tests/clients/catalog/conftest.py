@@ -5,7 +5,7 @@ from tests.clients.catalog.bank import SOURCES, Bank
 
 @pytest.fixture(scope="session")
 def bank(postgres15, postgres18, tmp_path_factory):
-    with Bank(tmp_path_factory.mktemp("bank"), {"pg15": postgres15, "pg18": postgres18}).serving("ana") as bank:
+    with Bank(tmp_path_factory.mktemp("bank"), {"pg15": postgres15, "pg18": postgres18}).serving("ana", "out") as bank:
         yield bank
 
 

@@ -128,3 +128,10 @@ def test_no_count_of_rows_shows(ana):
 def test_a_view_cannot_keep_the_engines_own_lookup(ana):
     for value in ("'secret_staff'::regclass", "pg_get_viewdef(1)", "aclexplode((SELECT 1 FROM secret_staff))"):
         assert failure(ana, f"CREATE VIEW archive.peek AS SELECT {value} AS seen").sqlstate == "0A000"
+
+
+def test_what_one_caller_was_shown_is_not_shown_to_the_next(bank, source, ana):
+    listed = "SELECT relname FROM pg_class WHERE relname IN ('client', 'offices') ORDER BY 1"
+    assert column(ana, listed) == ["client", "offices"]
+    with bank.connect("out", source) as outsider:
+        assert column(outsider, listed) == []
