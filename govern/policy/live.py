@@ -94,7 +94,7 @@ class LivePolicies:
         self.mistakes: tuple[Mistake, ...] = ()
         recalled = keeper.recall() if keeper else None
         self.current, self._good = self._first_version(reading, recalled)
-        self._kept = recalled if self.mistakes else None
+        self._kept: dict[str, bytes] | None = recalled if self.mistakes else None
         self._last = self._keep(reading)
 
     def _first_version(self, reading: _Reading, recalled: dict[str, bytes] | None) -> tuple[Policies, dict[str, bytes]]:

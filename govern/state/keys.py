@@ -6,15 +6,15 @@ import hmac
 import re
 import secrets
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select
 
 from govern.errors import GovernError
 from govern.state.database import Database
 from govern.state.escrow import Escrow
 from govern.state.files import create_file, make_private_folder, read_file
-from govern.state.schema import key_fingerprints
+from govern.state.schema import key_fingerprints, wrapped_keys
 
 KeyName = Literal["hash", "audit", "login", "suppression", "signing"]
 
@@ -29,14 +29,29 @@ def load_key(database: Database, folder: Path, name: KeyName, escrow: Escrow | N
             if (fingerprint := connection.scalar(recorded)) is None:
                 key = secrets.token_bytes(32) if read_file(path) is None else _read_key(path)
                 if escrow:  # first, so that a process that is refused keeps no key which nobody else has
-                    escrow.deposit(connection, {name: key})
+                    escrow.deposit(connection, {**_unshared(connection, folder), name: key})
                 _write_key(path, key)
                 fingerprint = _fingerprint(key, name)
                 connection.execute(insert(key_fingerprints).values(name=name, fingerprint=fingerprint))
     if escrow and read_file(path) is None:
         with database.writing(key_fingerprints) as connection:
-            if copy := escrow.withdraw(connection, name):
-                _write_key(path, copy)
+            copy = escrow.withdraw(connection, name)
+        if copy and _fingerprint(copy, name) != fingerprint:  # before it is written: a key file is never replaced
+            raise GovernError(f"the state's copy of the {name} key has been altered; restore {path} from a backup")
+        if copy:
+            _write_key(path, copy)
+    return _read_known_key(path, name, fingerprint)
+
+
+def _unshared(connection: Connection, folder: Path) -> dict[str, bytes]:
+    """Keys from before there were wrapped copies. A process without them must not choose the state's root key."""
+    name = key_fingerprints.c.name
+    query = select(key_fingerprints).where(name.in_(get_args(KeyName)), name.not_in(select(wrapped_keys.c.name)))
+    rows = connection.execute(query).all()
+    return {row.name: _read_known_key(folder / f"{row.name}.key", row.name, row.fingerprint) for row in rows}
+
+
+def _read_known_key(path: Path, name: KeyName, fingerprint: str) -> bytes:
     key = _read_key(path)
     if _fingerprint(key, name) != fingerprint:
         raise GovernError(f"{path} is not the {name} key that this state was made with; restore it from a backup")

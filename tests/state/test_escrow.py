@@ -75,6 +75,15 @@ def test_a_refused_replica_keeps_no_key_of_its_own(replica):
         assert a.key("login") == keys(replica("b"))[NAMES.index("login")]
 
 
+def test_an_altered_copy_is_refused_and_never_reaches_a_file(replica):
+    keys(first := replica("a"))
+    with open_state(first) as state:
+        execute(state, "UPDATE wrapped_keys SET wrapped = (SELECT wrapped FROM wrapped_keys WHERE name = 'audit')")
+    with pytest.raises(GovernError, match="copy of the hash key has been altered"):
+        keys(second := replica("b"))
+    assert not list(second.folder.glob(".govern/keys/*.key"))
+
+
 def test_a_rotation_rewraps_them_and_shuts_out_an_old_copy_of_the_root_key(replica, tmp_path):
     known = keys(first := replica("a"))
     shutil.copy(tmp_path / "shared.key", tmp_path / "old.key")
@@ -85,10 +94,11 @@ def test_a_rotation_rewraps_them_and_shuts_out_an_old_copy_of_the_root_key(repli
 
 
 def test_keys_from_before_there_were_copies_are_shared_by_the_first_server(replica):
-    known = keys(first := replica("a"))
-    with open_state(first) as state:
+    with open_state(first := replica("a")) as state, open_state(replica("b", "other.key")) as stranger:
+        known = state.key("hash")
         execute(state, "DELETE FROM wrapped_keys")
-        with pytest.raises(GovernError, match=r"hash\.key is missing"):
-            keys(replica("b"))
+        for name in ("hash", "signing"):  # making the second would tie the state to the stranger's root key
+            with pytest.raises(GovernError, match=r"hash\.key is missing"):
+                stranger.key(name)
         state.share_keys()
-    assert keys(replica("b")) == known
+    assert keys(replica("c")) == keys(first) and known in keys(first)

@@ -17,8 +17,9 @@ HOLDERS = """SELECT pg_terminate_backend(pid, 10000) FROM pg_locks
 
 
 @pytest.fixture
-def url(postgres):
-    return new_database(postgres)
+def url(postgres15):
+    """tests/replicas has leases on the newest version."""
+    return new_database(postgres15)
 
 
 @pytest.fixture

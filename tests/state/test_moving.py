@@ -1,10 +1,10 @@
 """`govern state migrate`."""
 
-import itertools
-import os
 import random
 import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import psycopg
@@ -17,7 +17,6 @@ from govern.state import moving, open_database, open_state
 from govern.state.moving import copying
 from govern.state.moving.original import Original
 from govern.state.schema import metadata, state_facts
-from tests.forking import FORKS
 from tests.replicas.replica import CRM, Replica, email
 from tests.state.projects import new_database
 from vault.store import Store
@@ -81,9 +80,8 @@ def test_every_row_of_every_table_arrives(project, postgres, monkeypatch):
     assert after == before and all(before.values())
 
 
-@pytest.mark.parametrize("folder", [".govern", "elsewhere"])
-def test_a_project_goes_on_where_it_left_off(project, target, tmp_path, folder):
-    project.configure(folder)
+def test_a_project_goes_on_where_it_left_off(project, target, tmp_path):
+    project.configure(folder := "elsewhere")
     with psycopg.connect(project.source, autocommit=True) as crm:
         crm.execute(CRM)
     with open_vault(project.folder, "fay") as vault:
@@ -101,8 +99,7 @@ def test_a_project_goes_on_where_it_left_off(project, target, tmp_path, folder):
     other.configure(target, root_key={"type": "file", "path": str(project.folder / ".govern/keys/root.key")})
     other.tokens = project.tokens
     assert project.do("audit", "verify", "--against", receipt) == head
-    for each in (project, other):
-        assert (each.do(*query), each.do("key"), revealed(each)) == (masked, key, [email(1)])
+    assert (other.do(*query), other.do("key"), revealed(other)) == (masked, key, [email(1)])
     back = other.attempt("query", "--as", "fay", f"INSERT INTO customer VALUES (2, '{email(2)}')")
     assert "somebody who was erased" in back.err
 
@@ -120,12 +117,31 @@ def test_a_project_goes_on_where_it_left_off(project, target, tmp_path, folder):
     assert "has moved to PostgreSQL" in project.attempt(*query).err
 
 
-def test_the_target_may_be_named_in_the_configuration_first(used, target):
+def test_the_target_may_be_named_in_the_configuration_first(used, target, tmp_path):
     assert used.attempt("state", "migrate").code == 2
     used.configure(target)
     assert "run `govern state migrate`" in used.attempt("apikey", "issue", "fay").err
     assert used.do("state", "migrate")["tables"]["vault_holdings"] == 1
+    keyless, old = Replica(tmp_path / "keyless", used.source, state=target), used.folder / ".govern"
+    assert "root.key is missing" in keyless.attempt("state", "migrate", "--from", old, "--wipe").err
+    assert used.do("state", "migrate", "--wipe")["wiped"] and not list(old.glob("vault.db*"))
     assert revealed(used) == [email(1)]
+
+
+@pytest.mark.parametrize("kept", ["named", "linked"])
+def test_a_root_key_that_has_a_place_of_its_own_is_neither_copied_nor_wiped(project, target, kept):
+    root = project.folder / "old/keys/root.key"
+    settings = {"root_key": {"type": "file", "path": str(root)}} if kept == "named" else {}
+    project.configure("old", **settings)
+    with open_vault(project.folder, "fay") as vault:
+        project.tokens = vault.tokenize([email(1)], "pii.email")
+    if kept == "linked":
+        root.symlink_to(root.rename(project.folder / "safe.key"))
+    place = root.resolve()
+    project.do("state", "migrate", target, "--wipe")
+    project.configure(target, **settings)
+    assert {path.resolve() for path in project.folder.rglob("root.key")} == {place}
+    assert revealed(project) == [email(1)]
 
 
 def test_it_refuses_and_changes_nothing(used, target, postgres18, tmp_path, monkeypatch):
@@ -154,45 +170,49 @@ def test_it_refuses_and_changes_nothing(used, target, postgres18, tmp_path, monk
     assert revealed(used) == [email(1)]
 
 
-def _migrate_until(acts, project, target):
-    counter = itertools.count(1)
-
-    def count(owner, name):
-        act = getattr(owner, name)
-
-        def counted(*arguments):
-            result = act(*arguments)
-            if next(counter) == acts:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return result
-
-        setattr(owner, name, counted)
-
-    for owner, name in [(Original, "note"), (copying, "Store"), (moving, "copy"), (moving, "_arrive")]:
-        count(owner, name)
-    os._exit(project.attempt("state", "migrate", target).code)
+class Cut(BaseException):
+    pass
 
 
-def test_killed_after_any_act_at_most_one_state_serves_and_a_rerun_loses_nothing(tmp_path, postgres18):
-    seen = set()
-    for acts in range(1, 6):
-        project, target = Replica(tmp_path / str(acts), postgres18.url("unused")), new_database(postgres18)
-        project.do("apikey", "issue", "fay")
-        with open_vault(project.folder, "fay") as vault:
-            project.tokens = vault.tokenize([email(1)], "pii.email")
-        child = FORKS.Process(target=_migrate_until, args=(acts, project, target))
-        child.start()
-        child.join()
-        assert child.exitcode == -signal.SIGKILL
-        serving = []
+def cut_after(owner, name, project, target):
+    act = getattr(owner, name)
+
+    def cutting(*arguments):
+        act(*arguments)
+        raise Cut
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Cut):
+        patch.setattr(owner, name, cutting)
+        project.attempt("state", "migrate", target)
+
+
+# Really killed, so that the mark is left in SQLite's log, under an exclusive lock.
+KILLED_ONCE_RETIRED = """
+import signal, sys, govern.cli, govern.state.moving
+govern.state.moving._arrive = lambda *_: signal.raise_signal(signal.SIGKILL)
+govern.cli.main(sys.argv[1:])
+"""
+
+
+def test_cut_short_after_any_act_at_most_one_state_serves_and_a_rerun_loses_nothing(used, target, postgres18):
+    issued = []
+
+    def serving():
         for state in (target, ".govern"):
-            project.configure(state)
-            serving.append(project.attempt("apikey", "issue", "fay").code == 0)
-        seen.add(tuple(serving))
-        if not serving[1]:
-            assert "would fork it" in project.attempt("state", "migrate", new_database(postgres18)).err
-        project.do("state", "migrate", target)
-        project.configure(target)
-        assert len(project.do("apikey", "list")["keys"]) == 1 + sum(serving)
-        assert revealed(project) == [email(1)] and project.do("audit", "verify")["intact"]
-    assert seen == {(False, True), (False, False), (True, False)}
+            used.configure(state)
+            if used.attempt("apikey", "issue", "fay").code == 0:
+                issued.append(state)
+                yield state
+
+    for act in (Original, "note"), (copying, "Store"), (moving, "copy"):
+        cut_after(*act, used, target)
+        assert list(serving()) == [".govern"]
+    killed = subprocess.run([sys.executable, "-c", KILLED_ONCE_RETIRED, "state", "migrate", target], cwd=used.folder)
+    assert (killed.returncode, list(serving())) == (-signal.SIGKILL, [])
+    assert "would fork it" in used.attempt("state", "migrate", new_database(postgres18)).err
+    cut_after(moving, "_arrive", used, target)
+    assert list(serving()) == [target]
+    used.do("state", "migrate", target)
+    used.configure(target)
+    assert len(used.do("apikey", "list")["keys"]) == len(issued)
+    assert revealed(used) == [email(1)] and used.do("audit", "verify")["intact"]

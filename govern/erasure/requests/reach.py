@@ -18,7 +18,7 @@ _OTHER_COPIES = "if its files lie on one machine's own disk, any copy of them th
 _VAULT_LOG = Gap(place="the vault", reason="the WAL and the replicas of its database keep them until then too")
 _OLD_FILES = Gap(
     place="the vault",
-    reason="the SQLite files that it was moved from keep them until then too, unless they have been wiped or destroyed",
+    reason="the SQLite files that it was moved from keep them until those files are wiped or destroyed",
 )
 
 

@@ -11,14 +11,17 @@ import secrets
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from sqlalchemy import delete, inspect, update
 
 from govern.config import Config
+from govern.config.root_key import KeyFile
 from govern.errors import GovernError
 from govern.state.database import Database
 from govern.state.facts import read_facts
 from govern.state.files import create_file, make_private_folder, read_file, reporting
+from govern.state.keys import KeyName
 from govern.state.migrations import migrate
 from govern.state.moving.copying import copy
 from govern.state.moving.original import STATE_FILE, Original, seized
@@ -46,11 +49,13 @@ def move(config: Config, folder: Path, *, wipe: bool) -> Moved:
         migrate(database)
     target = Postgres(config.state.get_secret_value(), config.folder, _LOCK_SECONDS)
     with State(target, state_folder(config), escrow_of(config, target)) as state, seized(folder) as original:
-        tables = None if "retired" in original.facts() else _hand_over(original, folder, state)
+        files = [] if folder.resolve() == state.folder.resolve() else _files_to_bring(config, folder)
+        tables = None if "retired" in original.facts() else _hand_over(original, folder, files, state)
         _arrive(target, original.facts()["retired"])
         if wipe:
+            state.share_keys()  # raises if the files that are about to go hold the only root key
             original.wipe()
-            for path in _files_to_bring(folder, state.folder):
+            for path in files:
                 with reporting(path):
                     path.unlink()
         with target.writing(state_facts) as connection:
@@ -59,13 +64,13 @@ def move(config: Config, folder: Path, *, wipe: bool) -> Moved:
             return Moved(tables, "leftovers" not in read_facts(connection))
 
 
-def _hand_over(original: Original, folder: Path, state: State) -> dict[str, int]:
+def _hand_over(original: Original, folder: Path, files: list[Path], state: State) -> dict[str, int]:
     if "id" not in original.facts():
         original.note("id", secrets.token_hex(16))
     origin = original.facts()["id"]
     ticket = f"{origin}:{secrets.token_hex(16)}"
-    _bring_files(folder, state.folder)
     tables = copy(original, state.database, origin, ticket)
+    _bring_files(files, folder, state.folder)
     if state.vault_id() not in (None, Store(state.database).vault_id()):
         raise GovernError(f"the vault's store in {folder} is missing or is another's; use `govern vault restore`")
     state.share_keys()
@@ -81,16 +86,22 @@ def _arrive(target: Database, ticket: str) -> None:
         connection.execute(update(state_facts).where(state_facts.c.name == "arriving").values(name="arrived"))
 
 
-def _bring_files(folder: Path, home: Path) -> None:
+def _bring_files(files: list[Path], folder: Path, home: Path) -> None:
     """Beside PostgreSQL the folder is always the project's own, wherever the SQLite files were."""
     make_private_folder(home)
-    for path in _files_to_bring(folder, home):
+    for path in files:
         content, place = read_file(path) or b"", home / path.relative_to(folder)
         make_private_folder(place.parent)
+        if path.is_symlink() and not place.exists():  # a rotation would not reach a second copy of the root key
+            with reporting(place):
+                place.symlink_to(path.resolve())
         create_file(place, content)
         if path.suffix == ".key" and read_file(place) != content:
             raise GovernError(f"{place} differs from {path}; move it away")
 
 
-def _files_to_bring(folder: Path, home: Path) -> list[Path]:
-    return [] if folder.samefile(home) else [*folder.glob("keys/*.key"), *folder.glob("audit.head")]
+def _files_to_bring(config: Config, folder: Path) -> list[Path]:
+    """A root key that govern.yaml names stays where it is."""
+    is_named = isinstance(config.root_key, KeyFile) and config.root_key.path
+    keys = get_args(KeyName) if is_named else (*get_args(KeyName), "root")
+    return [path for name in (*(f"keys/{key}.key" for key in keys), "audit.head") if (path := folder / name).exists()]
