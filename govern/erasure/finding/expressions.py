@@ -109,6 +109,9 @@ def _parts(node: exp.Expr) -> list[tuple[exp.Expr, Form | Loss]]:
             return [(node.this, ("trim",))]
         case exp.SHA2() | exp.SHA2Digest() if (digest := f"sha{node.text('length') or 256}") in DIGEST_LENGTHS:
             return [(node.this, (digest,))]
+        case exp.Hex() | exp.LowerHex() if text := _digested_on_trino(node.this):
+            [(_, digest)] = _parts(node.this)
+            return [(text, digest if isinstance(node, exp.LowerHex) else then(digest, ("upper",)))]
         case exp.Cast():
             is_whole = node.to.this.name in _WHOLE_TYPES and not node.to.expressions
             return [(node.this, AS_IS if is_whole else Loss.UNTOLD)]
@@ -121,6 +124,13 @@ def _parts(node: exp.Expr) -> list[tuple[exp.Expr, Form | Loss]]:
         case exp.Query():
             return [(each, Loss.UNTOLD) for each in node.find_all(exp.Column)]
     return [(each, Loss.UNTOLD if isinstance(node, _ENCODINGS) else Loss.ALTERED) for each in _operands(node)]
+
+
+def _digested_on_trino(node: exp.Expr) -> exp.Expr | None:
+    """The text in `sha256(to_utf8(text))`, whose result is bytes. Elsewhere a digest is in hex digits already."""
+    inner = node.this if isinstance(node, exp.MD5 | exp.SHA | exp.SHA2 | exp.SHA2Digest) else None
+    is_encoded = isinstance(inner, exp.Anonymous) and inner.name.lower() == "to_utf8" and len(inner.expressions) == 1
+    return inner.expressions[0] if inner and is_encoded else None
 
 
 def _operands(node: exp.Expr) -> list[exp.Expr]:

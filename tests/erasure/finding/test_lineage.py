@@ -181,6 +181,9 @@ def test_a_digest_can_stand_in_for_a_name(shop, plans):
     ("query", "forms"),
     [
         ("SELECT sha256(lower(e)) AS c FROM t", {("lower", "sha256")}),
+        ("SELECT lower(to_hex(sha512(to_utf8(lower(e))))) AS c FROM t", {("lower", "sha512")}),
+        ("SELECT to_hex(md5(to_utf8(e))) AS c FROM t", {("md5", "upper")}),
+        ("SELECT to_hex(md5(e)) AS c FROM t", {Loss.UNTOLD}),
         ("SELECT sha1(t.e) AS C FROM t JOIN u USING (id)", {("sha1",)}),
         ("SELECT * REPLACE (md5(c) AS c) FROM (SELECT upper(e) AS c FROM t)", {("upper", "md5")}),
         ("SELECT * FROM (SELECT md5(e) FROM t) AS s(c)", {("md5",)}),

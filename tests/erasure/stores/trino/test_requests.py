@@ -1,5 +1,6 @@
 """Requests and retention in sources that Trino runs, from the command to the receipt."""
 
+import hashlib
 import json
 
 import pyarrow as pa
@@ -26,6 +27,7 @@ tables:
   lake.main.vaulted: {tags: [zone]}
   lake.main.click: {columns: {paid: [time]}}
   lake.main.lead: {columns: {day: [time.lead]}}
+  lake.main.hashed: {derived: SELECT to_hex(sha256(to_utf8(upper(email)))) AS digest FROM lake.main.customer}
   lake.main.roll:
     tags: [summary]
     derived: SELECT min(email) AS first, count_if(id > 0) AS n FROM lake.main.customer
@@ -52,13 +54,14 @@ def test_an_erasure_leaves_no_residue_and_no_table_passes_through_govern(
         "INSERT INTO invoice SELECT id, email || ' Road', 5, ROW(email, DATE '1990-01-02') FROM customer",
         "CREATE TABLE signup WITH (partitioning = ARRAY['email']) "
         "AS SELECT upper(email) AS email FROM customer WHERE id BETWEEN 6 AND 8",
+        "CREATE TABLE hashed AS SELECT to_hex(sha256(to_utf8(upper(email)))) AS digest FROM customer",
         "CREATE TABLE roll AS SELECT min(email) AS first, count(*) AS n FROM customer",
     )
     project = warehouse.project(warehouse.engined, POLICY)
     upload, receipt = project.folder.parent / "upload.csv", project.folder.parent / "receipt.json"
     upload.write_text(f"id,email\n7,{EMAIL}\n" + "".join(f"{at},p{at}@x.org\n" for at in range(8, 1000)))
     assert govern(project, "load", "lake.main.vaulted", upload).code == 0
-    before = {name: set(warehouse.lake.rows(f"main.{name}")) for name in ("customer", "signup", "vaulted")}
+    before = {name: set(warehouse.lake.rows(f"main.{name}")) for name in ("customer", "signup", "vaulted", "hashed")}
     assert {place.rpartition(".")[2] for place in warehouse.residue(MARK)} >= {"parquet", "avro"}
     assert list(warehouse.folder.rglob("*.stats"))
     no_embedded_reading()
@@ -83,6 +86,7 @@ def test_an_erasure_leaves_no_residue_and_no_table_passes_through_govern(
     assert counts(done) == deleted | {("lake.main.invoice", "anonymize"): 1}
 
     assert warehouse.residue(MARK) == places_of(MARK, project.folder) == list(warehouse.folder.rglob("*.stats")) == []
+    assert warehouse.residue(hashlib.sha256(EMAIL.upper().encode()).hexdigest()[:16]) == []
     assert MARK not in traffic and len(traffic.rows) < PEOPLE / 20
     for name, rows in before.items():
         after = set(warehouse.lake.rows(f"main.{name}"))
