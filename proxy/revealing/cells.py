@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from proxy.engines.duckdb.encoding.codecs import Codec, codec_for
+from proxy.engines.encoding.codecs import Codec, codec_for
 from proxy.wire.backend import Field
 
 _PLAIN = {

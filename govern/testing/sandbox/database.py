@@ -9,13 +9,13 @@ import duckdb
 
 from proxy.catalog import Catalog
 from proxy.engines import Query
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.failures import translate
 from proxy.engines.duckdb.instance import Instance
 from proxy.engines.duckdb.quoting import identifier
 from proxy.engines.duckdb.runner import Runner
 from proxy.engines.duckdb.snapshot import Snapshot
 from proxy.engines.duckdb.store import Stamp
+from proxy.engines.encoding.rows import Rows
 from proxy.errors import SqlError
 from proxy.wire.backend import Field
 

@@ -11,8 +11,8 @@ from govern.testing.sandbox.fixture import Fixture
 from govern.testing.sandbox.stage import Stage
 from proxy.catalog import Catalog, Column, Table
 from proxy.engines import CopyFormat, Description, Query, Sink, Write
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.quoting import identifier
+from proxy.engines.encoding.rows import Rows
 from proxy.errors import READ_ONLY, SqlError
 from proxy.reads import Read
 from proxy.sql.plan import Plan

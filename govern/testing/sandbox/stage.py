@@ -19,9 +19,9 @@ from govern.testing.sandbox.foreign import FOREIGN
 from govern.testing.sandbox.translation import Translated, translate
 from proxy.access import Mask, TableAccess
 from proxy.catalog import Catalog, Column, Table, TableName
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.quoting import identifier
 from proxy.engines.duckdb.store import database_name
+from proxy.engines.encoding.rows import Rows
 from proxy.errors import UNDEFINED_COLUMN, SqlError
 from proxy.sql.dialects import DIALECTS
 from proxy.sql.snippets import parse_definition

@@ -6,8 +6,8 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from proxy.engines import Sink
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.job import Job
+from proxy.engines.encoding.rows import Rows
 from proxy.errors import UNDEFINED_CURSOR, SqlError
 
 

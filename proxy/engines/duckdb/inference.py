@@ -10,11 +10,11 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from proxy.engines.duckdb.binding import sample_columns
-from proxy.engines.duckdb.encoding.codecs import ARRAY_OF, TypeId, scalar_type_id
 from proxy.engines.duckdb.failures import is_fatal
 from proxy.engines.duckdb.keeping import with_blanks
 from proxy.engines.duckdb.parameters import sample_argument
 from proxy.engines.duckdb.template import Template
+from proxy.engines.encoding.codecs import ARRAY_OF, TypeId, scalar_type_id
 from proxy.errors import SqlError
 
 _SCALARS = (TypeId.TEXT, TypeId.INT8, TypeId.INTERVAL, TypeId.TIMESTAMP)

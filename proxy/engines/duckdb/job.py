@@ -8,10 +8,10 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, Self, TypeVar
 
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.runner import Runner
 from proxy.engines.duckdb.source import Source
 from proxy.engines.duckdb.spool import Spool
+from proxy.engines.encoding.rows import Rows
 
 SPOOL_BYTES = 2**28  # the most that a cursor sets aside for the sake of another session
 _INTERRUPT_SECONDS = 0.005

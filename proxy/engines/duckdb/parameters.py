@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from proxy.engines.duckdb import literals
-from proxy.engines.duckdb.encoding.codecs import ARRAY_OF, TypeId
+from proxy.engines.encoding.codecs import ARRAY_OF, TypeId
 from proxy.errors import INVALID_BINARY, INVALID_TEXT, NOT_SUPPORTED, SqlError
 from proxy.wire.framing import Reader, decode
 

@@ -18,14 +18,14 @@ from duckdb.sqltypes import DuckDBPyType
 from proxy.catalog import Catalog
 from proxy.engines import Description, Query
 from proxy.engines.duckdb.binding import Bound, bind, sample_columns
-from proxy.engines.duckdb.encoding.codecs import Codec, codec_for
-from proxy.engines.duckdb.encoding.rows import Rows, encode_rows
 from proxy.engines.duckdb.failures import is_fatal, translate
 from proxy.engines.duckdb.inference import infer_types, with_temporal_types
 from proxy.engines.duckdb.keeping import offer
 from proxy.engines.duckdb.parameters import Argument, read_argument
 from proxy.engines.duckdb.snapshot import Snapshot
 from proxy.engines.duckdb.template import Template
+from proxy.engines.encoding.codecs import Codec, codec_for
+from proxy.engines.encoding.rows import Rows, encode_rows
 from proxy.errors import SchemaChanged, SqlError
 from proxy.wire.backend import Field, each_format
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
-from proxy.engines.duckdb.encoding.rows import Rows
+from proxy.engines.encoding.rows import Rows
 from proxy.errors import IO_ERROR, SqlError
 
 

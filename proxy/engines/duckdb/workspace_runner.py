@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 from proxy.catalog import Catalog, Column
 from proxy.engines import CopyFormat, Query, Write
 from proxy.engines.duckdb.copying.staging import Staging
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.keeping import offer
 from proxy.engines.duckdb.parameters import Argument
 from proxy.engines.duckdb.runner import BATCH_ROWS, Runner, declared_types
@@ -19,6 +18,7 @@ from proxy.engines.duckdb.snapshot import Snapshot
 from proxy.engines.duckdb.spelled import Spelled
 from proxy.engines.duckdb.template import Template
 from proxy.engines.duckdb.workspace import Workspace
+from proxy.engines.encoding.rows import Rows
 from proxy.errors import SchemaChanged, SqlError
 from proxy.wire.backend import Field
 

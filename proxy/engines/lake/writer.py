@@ -12,11 +12,11 @@ from duckdb import DuckDBPyRelation
 from proxy.catalog import Table, TableName
 from proxy.engines import STAGED, Query
 from proxy.engines.duckdb.binding import Bound, bind
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.parameters import Argument
 from proxy.engines.duckdb.runner import BATCH_ROWS
 from proxy.engines.duckdb.spelled import Spelled
 from proxy.engines.duckdb.template import Template
+from proxy.engines.encoding.rows import Rows
 from proxy.engines.lake.change import Change
 from proxy.engines.lake.failures import writing
 from proxy.engines.lake.fields import sql_type

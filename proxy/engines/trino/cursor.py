@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from proxy.engines import Sink
 from proxy.engines.duckdb.cursor import Caller
-from proxy.engines.duckdb.encoding.rows import Rows
+from proxy.engines.encoding.rows import Rows
 from proxy.engines.trino.execution import Execution
 from proxy.errors import UNDEFINED_CURSOR, SqlError
 

@@ -11,9 +11,9 @@ from cachetools import LRUCache
 
 from proxy.catalog import Catalog, Table
 from proxy.engines import Description, Query, Write
-from proxy.engines.duckdb.encoding.codecs import TypeId
-from proxy.engines.duckdb.encoding.rows import Rows
 from proxy.engines.duckdb.parameters import read_argument
+from proxy.engines.encoding.codecs import TypeId
+from proxy.engines.encoding.rows import Rows
 from proxy.engines.trino.client import Client, Statement, TrinoFailure
 from proxy.engines.trino.directory import Listing, described_columns
 from proxy.engines.trino.failures import translate

@@ -8,9 +8,9 @@ from datetime import datetime, time
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-from proxy.engines.duckdb.encoding.codecs import TypeId
 from proxy.engines.duckdb.parameters import read_argument
 from proxy.engines.duckdb.quoting import string
+from proxy.engines.encoding.codecs import TypeId
 from proxy.errors import NOT_SUPPORTED, SqlError
 
 _BAD_MOMENT = "22007"

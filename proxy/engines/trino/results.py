@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from proxy.engines.duckdb.encoding.codecs import SCALARS, Codec, array_codec, decimal_codec
-from proxy.engines.duckdb.encoding.rows import Rows, encode_rows
+from proxy.engines.encoding.codecs import SCALARS, Codec, array_codec, decimal_codec
+from proxy.engines.encoding.rows import Rows, encode_rows
 from proxy.engines.trino import values
 from proxy.engines.trino.types import TrinoType, from_signature
 from proxy.errors import SqlError

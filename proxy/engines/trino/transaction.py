@@ -108,7 +108,8 @@ class Transaction:
             error = translate(failure)
             raise SqlError(error.sqlstate, error.message, hint="Look whether the commit landed.") from None
         try:
-            self._listing.catalog(names)
+            if change.after is not change.before or not change.name:
+                self._listing.catalog(names)
         except (TrinoFailure, SqlError):
             _log.warning("the catalog could not be read after a commit")
 

@@ -80,11 +80,11 @@ def quoted(text):
 def samples(names):
     """A query of seeded texts, with a NULL in each column, that casts them to the types and to arrays of them."""
     r = random.Random(8)
-    rows = [[quoted(make(r)) for _, make in TYPES.values()] for _ in range(ROWS)] + [["NULL"] * len(TYPES)]
-    listed = ", ".join(f"({at}, {', '.join(row)})" for at, row in enumerate(rows))
+    listed = ", ".join(f"ARRAY[{', '.join(quoted(make(r)) for _ in range(ROWS))}, NULL]" for _, make in TYPES.values())
     casts = [f"CAST(c{at} AS {name})" for at, name in enumerate(names)]
     items = ", ".join([*casts, *(f"ARRAY[{cast}, NULL]" for cast in casts)])
-    return f"SELECT {items} FROM (VALUES {listed}) t (n, {', '.join(f'c{at}' for at in range(len(names)))}) ORDER BY n"
+    columns = ", ".join(f"c{at}" for at in range(len(names)))
+    return f"SELECT {items} FROM UNNEST({listed}) WITH ORDINALITY t ({columns}, n) ORDER BY n"
 
 
 @pytest.mark.parametrize("code", [0, 1], ids=["text", "binary"])

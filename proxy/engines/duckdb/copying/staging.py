@@ -16,9 +16,9 @@ from proxy.engines import STAGED, CopyFormat
 from proxy.engines.duckdb.copying.binary import BinaryReader
 from proxy.engines.duckdb.copying.faults import fault
 from proxy.engines.duckdb.copying.lines import LineReader
-from proxy.engines.duckdb.encoding.codecs import ARRAY_OF, TypeId, codec_for
 from proxy.engines.duckdb.parameters import value_reader
 from proxy.engines.duckdb.quoting import identifier
+from proxy.engines.encoding.codecs import ARRAY_OF, TypeId, codec_for
 from proxy.errors import INVALID_BINARY, INVALID_TEXT, SqlError
 
 BATCH_BYTES = 2**20

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from proxy.engines.duckdb.encoding.cells import Cells, content, join, length_words, record
-from proxy.engines.duckdb.encoding.codecs import Codec
+from proxy.engines.encoding.cells import Cells, content, join, length_words, record
+from proxy.engines.encoding.codecs import Codec
 from proxy.errors import TOO_LARGE, SqlError
 
 _NO_MESSAGES = pa.array([], pa.large_binary())

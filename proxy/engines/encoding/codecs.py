@@ -1,4 +1,4 @@
-"""For each DuckDB type, the PostgreSQL type that carries it and the way to encode it."""
+"""For each DuckDB type, the PostgreSQL type that carries it and the way to encode it. Other engines borrow these."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import cast
 import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
-from proxy.engines.duckdb.encoding import arrays, numeric, strings, temporal
-from proxy.engines.duckdb.encoding.cells import Cells, spelled, with_nulls
+from proxy.engines.encoding import arrays, numeric, strings, temporal
+from proxy.engines.encoding.cells import Cells, spelled, with_nulls
 
 
 class TypeId(IntEnum):

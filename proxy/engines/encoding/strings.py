@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from proxy.engines.duckdb.encoding.cells import BYTES, Cells, content, from_offsets, join, numbers, offsets, packed
+from proxy.engines.encoding.cells import BYTES, Cells, content, from_offsets, join, numbers, offsets, packed
 
 _BOOLEAN_LETTERS = np.frombuffer(b"ft", np.uint8)
 _UUID_DASHES = (8, 12, 16, 20)

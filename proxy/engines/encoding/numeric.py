@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from proxy.engines.duckdb.encoding.cells import (
+from proxy.engines.encoding.cells import (
     BYTES,
     Cells,
     Numbers,
