@@ -43,7 +43,7 @@ def offer(handle: DuckDBPyConnection, sql: str, snapshot: Snapshot | None) -> No
         if known and snapshot and known[0] == snapshot.stamp:
             return known[1]
         offer_for(kept.sql)
-        rows = handle.execute(kept.sql).to_arrow_table()
+        rows = handle.sql(kept.sql).to_arrow_table()
         if snapshot:
             with _LOCK:
                 _ROWS[kept.view] = snapshot.stamp, rows
