@@ -5,10 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from sqlglot import exp
 
 from proxy.access import Snippet
+from proxy.catalog import Table
 from proxy.errors import POLICY_FAILED, Refusal
 from proxy.sql import fence, spine
 from proxy.sql.admit import admit_parameter_types
@@ -25,6 +27,7 @@ from proxy.sql.scope import Output, Relation, Scan, Scope
 from proxy.sql.snippets import ROW, parse_snippet
 from proxy.sql.system.duckdb_forms import respell
 from proxy.sql.system.listing import Readable
+from proxy.sql.system.views import readable_view
 from proxy.sql.tables import Reading, Tables
 from proxy.sql.vault_calls import VaultCalls
 from proxy.sql.writes.anchoring import anchored
@@ -82,7 +85,7 @@ class Rewriter:
     def substitute(self, query: Query, guards: Guards) -> None:
         scans = [guards.build(scan) for scan in list(self.tables.scans) if not scan.is_target]
         system = [scan.table for scan in self.tables.scans if self.context.is_system(scan.table)]
-        _prepend(query, [*self.tables.lookups.definitions(system, self.list_readable), *scans])
+        _prepend(query, [*self.tables.lookups.definitions(system, self.list_readable), *scans], self.context)
 
     def bind(self, query: Query, reading: Reading) -> Relation:
         if self.context.dialect.is_duckdb:
@@ -141,14 +144,20 @@ class Rewriter:
         found: list[Readable | None] = []
         for table in self.context.catalog.tables.values():
             time.sleep(0)  # hands the interpreter to the event loop, which would wait 5 ms for it at each turn
-            reader = self if table.definition is None else Rewriter(self.context, self.literals)
-            found.append(reader.tables.readable(table))
+            if table.definition is None:
+                found.append(self.tables.readable(table))
+            else:
+                found.append(readable_view(table, self.context, partial(self._bind_view, table)))
         return list(filter(None, found))
 
+    def _bind_view(self, view: Table) -> tuple[Readable | None, list[Table]]:
+        tables = Rewriter(self.context, self.literals).tables
+        return tables.readable(view), list(tables.decisions)
 
-def _prepend(query: Query, scans: list[exp.CTE]) -> None:
+
+def _prepend(query: Query, scans: list[exp.CTE], context: Context) -> None:
     """Scans go to the very top, where no name of the caller's is in scope, and no expression of theirs holds them."""
-    while isinstance(query.this, exp.Subquery) and not query.args.get("with_"):
+    while isinstance(query.this, exp.Subquery) and not (query.args.get("with_") or context.dialect.is_trino):
         query = query.this.this
     if scans:
         with_ = query.args.get("with_") or exp.With()
