@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 
 from tests.deploy.chart import DEPLOY
 from tests.projects import eventually
@@ -60,12 +61,17 @@ class Estate:
         check = ["sh", "-c", self.localized(service["healthcheck"]["test"][1])]
         with subprocess.Popen(list(map(self.localized, service["entrypoint"])), env=environment) as process:
 
-            def is_healthy():
+            def is_ready():
+                """Asks directly, since each run of Vault's program is slow."""
                 assert process.poll() is None
-                return subprocess.run(check, env=environment, capture_output=True).returncode == 0
+                with suppress(OSError), closing(HTTPConnection(self.vault_address, timeout=30)) as connection:
+                    connection.request("GET", "/v1/sys/health")
+                    return connection.getresponse().status == 200
 
             try:
-                eventually(is_healthy)
+                eventually(lambda: process.poll() is not None or (self.vault_files / "set-up").exists())
+                eventually(is_ready)
+                subprocess.run(check, env=environment, capture_output=True, check=True)
                 yield
             finally:
                 process.terminate()

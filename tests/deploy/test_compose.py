@@ -34,6 +34,10 @@ def test_only_govern_can_be_reached_from_outside(estate):
     assert estate.model["networks"]["estate"]["internal"]
 
 
+def test_vault_keeps_the_capability_that_its_binary_needs_to_start(estate):
+    assert estate.model["services"]["vault"]["cap_add"] == ["IPC_LOCK"]
+
+
 def test_what_is_mounted_exists_and_is_read_only(estate):
     mounts = [
         mount for each in estate.model["services"].values() for mount in each["volumes"] if mount["type"] == "bind"

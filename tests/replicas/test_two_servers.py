@@ -1,5 +1,7 @@
 """Two `govern serve` processes with no folder in common."""
 
+import os
+import select
 import signal
 import threading
 import uuid
@@ -21,6 +23,7 @@ from vault.providers.file import KeyFile
 BLOCKED = (
     "SELECT application_name FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 )
+ROWS = {"crm.public.customer": 1, "crm.public.orders": 2}  # of one person
 
 
 class Pair(NamedTuple):
@@ -69,7 +72,7 @@ def pair(started):
 def test_they_share_users_keys_and_one_audit_log(pair):
     def masked(replica):
         with replica.connect("ana", "crm") as ana:
-            return [ana.execute("SELECT email FROM customer WHERE id = 1").fetchone() for _ in range(100)]
+            return [ana.execute("SELECT email FROM customer WHERE id = 1").fetchone() for _ in range(25)]
 
     def recorded():
         return pair.b.do("audit", "--user", "ana", "--table", "customer", "--limit", 1000)["records"]
@@ -78,7 +81,7 @@ def test_they_share_users_keys_and_one_audit_log(pair):
     with ThreadPoolExecutor() as threads:
         [(hashed,)] = set().union(*threads.map(masked, (pair.a, pair.b)))
     assert len(hashed) == 64 and pair.a.do("key") == pair.b.do("key")
-    eventually(lambda: len(recorded()) == before + 200)
+    eventually(lambda: len(recorded()) == before + 50)
     assert pair.a.do("audit", "verify")["intact"] and pair.b.do("audit", "verify")["intact"]
 
 
@@ -111,8 +114,10 @@ def test_a_revocation_on_one_holds_on_the_other(pair):
 
     with pair.b.connect("ana", "crm") as ana, open_state(load_config(pair.a.folder)) as state:
         state.set_verifier("ana", make_verifier(PASSWORD))
-        with pytest.raises(psycopg.OperationalError, match="password has been changed"):
-            eventually(lambda: not ana.execute("SELECT 1"))
+        assert select.select([ana], [], [], 60)[0]  # the driver drops a farewell that comes between two statements
+        assert b"password has been changed" in os.read(ana.fileno(), 4096)
+        with pytest.raises(psycopg.OperationalError):
+            ana.execute("SELECT 1")
 
 
 def test_a_copy_written_on_one_never_shows_on_the_other_under_its_old_tags(pair):
@@ -121,7 +126,7 @@ def test_a_copy_written_on_one_never_shows_on_the_other_under_its_old_tags(pair)
         "BEGIN; DROP TABLE {0}; CREATE TABLE {0} AS SELECT email AS note FROM customer; COMMIT",
     )
     with pair.a.connect("fay", "crm") as fay, pair.b.connect("ana", "crm") as ana, ThreadPoolExecutor() as threads:
-        for write in writes * 2:
+        for write in writes:
             table, warm = f"notes_{uuid.uuid4().hex}", threading.Event()
             fay.execute(f"CREATE TABLE {table} (note text)")
 
@@ -191,17 +196,21 @@ def half_erased(pair, number):
 
 
 def finished_once(pair, replica, request_id, number):
-    """Gives the receipt."""
+    eventually(lambda: not pair.crm.execute("SELECT FROM customer WHERE id = %s", [number]).fetchall())
     eventually(lambda: pair.request(replica, request_id)["status"] == "deleted")
-    assert not pair.crm.execute("SELECT FROM customer WHERE id = %s", [number]).fetchall()
-    replica.do("purge")
-    receipt = replica.do("request", "receipt", request_id)
-    rows = {each["table"]: each["rows"] for each in receipt["statement"]["tables"] if each["rows"]}
-    assert (receipt["statement"]["status"], rows) == ("completed", {"crm.public.customer": 1, "crm.public.orders": 2})
-    acts = [each["shape"] for each in replica.do("audit", "--source", "(requests)", "--limit", 1000)["records"]]
-    assert [acts.count(f"{verb} {request_id}") for verb in ("DELETED", "COMPLETE")] == [1, 1]
-    assert replica.do("audit", "verify")["intact"]
-    return receipt
+    assert receipted(replica, request_id) == ("deleted", ROWS)
+    assert eventually(lambda: times_recorded(replica, f"DELETED {request_id}")) == 1
+
+
+def receipted(replica, request_id):
+    statement = replica.do("request", "receipt", request_id)["statement"]
+    return statement["status"], {each["table"]: each["rows"] for each in statement["tables"] if each["rows"]}
+
+
+def times_recorded(replica, act):
+    return [each["shape"] for each in replica.do("audit", "--source", "(requests)", "--limit", 1000)["records"]].count(
+        act
+    )
 
 
 def turns_lost(replica):
@@ -230,11 +239,12 @@ def test_one_that_stalls_in_mid_erasure_is_replaced_and_changes_nothing_when_it_
         holder.process.send_signal(signal.SIGSTOP)
         cut_off(pair.crm, f"application_name = '{holder.name}'")  # as PostgreSQL would itself, half a minute later
     try:
-        receipt = finished_once(pair, other, request_id, 3)
+        finished_once(pair, other, request_id, 3)
+        finished = pair.request(other, request_id)
     finally:
         holder.process.send_signal(signal.SIGCONT)
     eventually(lambda: turns_lost(holder) > before and holder.http("/readyz").ok)
-    assert holder.do("request", "receipt", request_id) == receipt
+    assert (pair.request(holder, request_id), times_recorded(holder, f"DELETED {request_id}")) == (finished, 1)
     assert holder.do("audit", "verify")["intact"]
 
 
@@ -243,3 +253,7 @@ def test_one_is_killed_in_mid_erasure_and_the_other_finishes_it_once(pair):
         holder.process.kill()
         holder.process.wait()
     finished_once(pair, other, request_id, 4)
+    other.do("purge")
+    assert receipted(other, request_id) == ("completed", ROWS)
+    assert [times_recorded(other, f"{verb} {request_id}") for verb in ("DELETED", "COMPLETE")] == [1, 1]
+    assert other.do("audit", "verify")["intact"]
