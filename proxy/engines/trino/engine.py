@@ -33,13 +33,8 @@ class TrinoEngine:
         self._connections: WeakSet[TrinoConnection] = WeakSet()
 
     async def catalog(self, names: frozenset[str] | None = None) -> Catalog:
-        recent = self._listing.recent(names)
-        try:
-            catalog = recent or await asyncio.wrap_future(self._lookers.submit(self._listing.catalog, names))
-        except TrinoFailure as failure:
-            raise translate(failure) from None
-        self._outline.catalog = catalog
-        return catalog
+        self._outline.catalog = self._listing.recent(names) or await self._look(names)
+        return self._outline.catalog
 
     async def connect(self) -> Connection:
         client = Client(self._client.address)
@@ -55,3 +50,9 @@ class TrinoEngine:
         await asyncio.to_thread(self._lookers.shutdown, cancel_futures=True)
         await asyncio.to_thread(self._listing.close)
         self._client.close()
+
+    async def _look(self, names: frozenset[str] | None) -> Catalog:
+        try:
+            return await asyncio.wrap_future(self._lookers.submit(self._listing.catalog, names))
+        except TrinoFailure as failure:
+            raise translate(failure) from None
