@@ -110,8 +110,8 @@ def _parts(node: exp.Expr) -> list[tuple[exp.Expr, Form | Loss]]:
         case exp.SHA2() | exp.SHA2Digest() if (digest := f"sha{node.text('length') or 256}") in DIGEST_LENGTHS:
             return [(node.this, (digest,))]
         case exp.Hex() | exp.LowerHex() if text := _digested_on_trino(node.this):
-            [(_, digest)] = _parts(node.this)
-            return [(text, digest if isinstance(node, exp.LowerHex) else then(digest, ("upper",)))]
+            [(_, form)] = _parts(node.this)
+            return [(text, form if isinstance(node, exp.LowerHex) else then(form, ("upper",)))]
         case exp.Cast():
             is_whole = node.to.this.name in _WHOLE_TYPES and not node.to.expressions
             return [(node.this, AS_IS if is_whole else Loss.UNTOLD)]
