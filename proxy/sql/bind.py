@@ -15,10 +15,11 @@ from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Compound, Joined, Phrase, Profile, Query, Reshape, Source, name, phrase
 from proxy.sql.grouping import widen_group_by
 from proxy.sql.references import References
-from proxy.sql.safety import Prover, Typed
+from proxy.sql.safety import Prover
 from proxy.sql.scope import Cte, Output, Relation, Scope
 from proxy.sql.tables import Reading, Tables
 from proxy.sql.trino.types import common
+from proxy.sql.typed import Typed
 
 
 class Binder:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from proxy.catalog import Column, Kind
+from proxy.sql.comparisons import COMPARISONS, PATTERN_TESTS, compared, is_plain_pattern
 from proxy.sql.grammar.nodes import (
     Call,
     Compound,
@@ -27,18 +28,10 @@ from proxy.sql.grammar.nodes import (
     is_words,
     phrase,
 )
-from proxy.sql.safety import (
-    COMPARISONS,
-    MOMENTS,
-    PATTERN_TESTS,
-    UNTYPED,
-    Prover,
-    cast_target,
-    compared,
-    is_plain_pattern,
-)
+from proxy.sql.safety import Prover
 from proxy.sql.shape import LiteralKind
 from proxy.sql.snippets import raw_column
+from proxy.sql.typed import MOMENTS, UNTYPED, cast_target
 
 # Comparisons, which cannot fail on a value of their own type, and operators that give no truth value to estimate.
 _TAME = frozenset({*COMPARISONS, "+", "-", "*", "/", "%", "^", "||", "->", "->>", "#>", "#>>"})
@@ -165,6 +158,8 @@ def _copy(condition: exp.Expr, prover: Prover) -> None:
     if (node is not operands[0] and len(operands) > 2) or node.parent is not condition:
         return
     if any(each.find(exp.Column, exp.Subquery) for each in values):
+        return
+    if prover.dialect.is_duckdb and not node.meta["certain"]:  # it may mean a column whose name DuckDB made up
         return
     scan, column = node.meta["output"].raw
     raw = raw_column(column.name)

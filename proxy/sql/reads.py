@@ -10,10 +10,10 @@ from sqlglot import exp
 from proxy.catalog import TableName
 from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, Refusal
 from proxy.reads import Condition, Moment, Read
+from proxy.sql.comparisons import compared
 from proxy.sql.fence import conjuncts, where_conditions
 from proxy.sql.grammar.nodes import Call, Phrase, Symbol, is_words, name, phrase
 from proxy.sql.grammar.writer import write
-from proxy.sql.safety import compared
 from proxy.sql.scope import Scan
 from proxy.sql.snippets import ROW
 

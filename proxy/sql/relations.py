@@ -11,8 +11,9 @@ from sqlglot import exp
 from proxy.catalog import Kind
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.nodes import Call, unwrapped
-from proxy.sql.safety import Prover, Typed
+from proxy.sql.safety import Prover
 from proxy.sql.scope import Output, Relation
+from proxy.sql.typed import Typed
 
 # Removing a row before these changes what other rows are matched with.
 _ORDER_DEPENDENT_JOINS = frozenset({"ASOF", "POSITIONAL"})
@@ -86,7 +87,9 @@ def projected(projection: exp.Expr, prover: Prover) -> Output | None:
         typed = Typed(Kind.TEXT) if typed.kind is None and not typed.name else None
     name = dialect.key(projection.alias) if isinstance(projection, exp.Alias) else implicit_name(inner, dialect)
     if source and inner.meta["local"]:
-        return replace(source, name=name, typed=typed, protected=source.protected if inner.meta["certain"] else ())
+        if not inner.meta["certain"]:
+            source = replace(source, protected=(), raw=None if dialect.is_duckdb else source.raw)
+        return replace(source, name=name, typed=typed)
     return Output(name, typed)
 
 

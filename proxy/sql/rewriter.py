@@ -22,13 +22,14 @@ from proxy.sql.guard import Guards
 from proxy.sql.naming import pinned_names
 from proxy.sql.plan import UNPLACED, Lookup, Reveal
 from proxy.sql.reads import note_conditions
-from proxy.sql.safety import Prover, Typed, parameter_types
+from proxy.sql.safety import Prover
 from proxy.sql.scope import Output, Relation, Scan, Scope
 from proxy.sql.snippets import ROW, parse_snippet
 from proxy.sql.system.duckdb_forms import respell
 from proxy.sql.system.listing import Readable
 from proxy.sql.system.views import readable_view
 from proxy.sql.tables import Reading, Tables
+from proxy.sql.typed import Typed, parameter_types
 from proxy.sql.vault_calls import VaultCalls
 from proxy.sql.writes.anchoring import anchored
 

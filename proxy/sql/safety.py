@@ -8,50 +8,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 from sqlglot import exp
 
-from proxy.catalog import Column, Kind
-from proxy.sql.arithmetic import INTEGER_DIGITS, Number, can_scale_sum, declared_digits, result_digits
+from proxy.catalog import Kind
+from proxy.sql.arithmetic import INTEGER_DIGITS, Number, can_scale_sum, result_digits
+from proxy.sql.comparisons import COMPARISONS, PATTERN_TESTS, PLAIN_STRINGS, array_operand, compared, is_plain_pattern
 from proxy.sql.dialects import Dialect, lower
 from proxy.sql.grammar.cursor import Literals
-from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Query, TypedLiteral, TypeName, is_words, unwrapped
+from proxy.sql.grammar.nodes import Call, Constant, Phrase, Query, TypedLiteral, is_words, unwrapped
 from proxy.sql.shape import LiteralKind
+from proxy.sql.typed import BOOLEAN, MOMENTS, NUMBERS, UNTYPED, Typed, cast_target
 
-
-@dataclass(frozen=True, slots=True)
-class Typed:
-    """The type of an expression that cannot fail. A string or NULL that will adapt to its use has no kind."""
-
-    kind: Kind | None
-    name: str = ""
-    constant: bool = False
-    collation: str | None = None
-    comparable: bool = True
-    array: bool = False
-    digits: int = 0  # before the point, at most, of a value that is certainly PostgreSQL's `numeric`
-    is_day: bool = False  # whether it is a literal that DuckDB is sure to convert to a date or a timestamp
-
-    @staticmethod
-    def of(column: Column) -> Typed | None:
-        if column.computed:
-            return None
-        comparable = column.kind is not Kind.OTHER or column.comparable
-        digits = declared_digits(column.type)
-        return Typed(column.kind, column.type, collation=column.collation, comparable=comparable, digits=digits)
-
-
-BOOLEAN = Typed(Kind.BOOLEAN)
-UNTYPED = Typed(None, constant=True)
 _NULL = Typed(None, "null", constant=True)
 _DAY = replace(UNTYPED, is_day=True)
 _DOUBLE = Typed(Kind.FLOAT, "DOUBLE")
 _SHORT_NUMBER = "short number"
 _NARROW_SUM = "sum of "  # a narrow type, on DuckDB: 38 digits, of which at least 19 are before the point
 _HOLD_ANY_DAY = ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE")
-_PLAIN_STRINGS = {LiteralKind.STRING, LiteralKind.DAY}
 _LITERALS = {
     LiteralKind.INTEGER: Typed(Kind.INTEGER, "int4", constant=True),
     LiteralKind.DECIMAL: Typed(Kind.DECIMAL, _SHORT_NUMBER, constant=True),
@@ -60,32 +36,6 @@ _LITERALS = {
     LiteralKind.DAY: UNTYPED,
     LiteralKind.BACKSLASHED: UNTYPED,
 }
-# kind, name, its other spellings, its type id and that of its array
-_TYPES = (
-    (Kind.INTEGER, "int2", ("smallint",), 21, 1005),
-    (Kind.INTEGER, "int4", ("int", "integer"), 23, 1007),
-    (Kind.INTEGER, "int8", ("bigint",), 20, 1016),
-    (Kind.DECIMAL, "numeric", ("decimal",), 1700, 1231),
-    (Kind.FLOAT, "float4", ("real",), 700, 1021),
-    (Kind.FLOAT, "float8", ("double precision",), 701, 1022),
-    (Kind.TEXT, "text", (), 25, 1009),
-    (Kind.TEXT, "varchar", ("character varying",), 1043, 1015),
-    (Kind.BOOLEAN, "bool", ("boolean",), 16, 1000),
-    (Kind.DATE, "date", (), 1082, 1182),
-    (Kind.TIMESTAMP, "timestamp", ("timestamp without time zone",), 1114, 1115),
-    (Kind.TIMESTAMPTZ, "timestamptz", ("timestamp with time zone",), 1184, 1185),
-    (Kind.UUID, "uuid", (), 2950, 2951),
-)
-_BY_NAME = {each: Typed(kind, name, constant=True) for kind, name, others, *_ in _TYPES for each in (name, *others)}
-_BY_ID = {
-    type_id: Typed(kind, name, constant=True, array=type_id == ids[1])
-    for kind, name, _, *ids in _TYPES
-    for type_id in ids
-}
-MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ})
-NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
-COMPARISONS = ("=", "<>", "!=", "<", "<=", ">", ">=")
-PATTERN_TESTS = ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE", "~~", "!~~", "~~*", "!~~*")
 _NULL_TESTS = ("IS NULL", "IS NOT NULL", "ISNULL", "NOTNULL")
 _CALENDAR = ("year", "quarter", "month", "day")
 _NARROW_DECIMAL = re.compile(r"DECIMAL\(([0-9]|1[0-8]),")
@@ -241,7 +191,7 @@ class Prover:
         if isinstance(others[0], exp.Subquery) and others[0] is parts[2] and is_words(parts[1], "IN", "NOT IN"):
             return self.comparable(left, others[0].meta.get("typed"))
         rights = [self.type_of(other) for other in others]
-        if _array_operand(parts) is others[0]:
+        if array_operand(parts) is others[0]:
             only = rights[0]
             is_array = only is not None and (only.array or (only.kind is None and not self.dialect.is_duckdb))
             rights = [replace(only, array=False) if only and is_array else None]
@@ -270,14 +220,21 @@ class Prover:
         if function in ("min", "max") and len(arguments) == 1 and first.kind and first.comparable:
             return first
         if function in ("sum", "avg") and first.kind in (Kind.INTEGER, Kind.DECIMAL):
-            if self.dialect.is_duckdb and _is_narrow(first):
-                return _DOUBLE if function == "avg" else Typed(Kind.DECIMAL, _NARROW_SUM + first.name)
-            return Typed(Kind.DECIMAL, "numeric", digits=first.digits and first.digits + INTEGER_DIGITS)
+            return self._total(function, first)
         settings = [argument.args.get("kind") for argument in arguments[1:]]
-        wanted = {LiteralKind.INTEGER} if function in ("left", "right", "substr", "substring") else _PLAIN_STRINGS
+        wanted = {LiteralKind.INTEGER} if function in ("left", "right", "substr", "substring") else PLAIN_STRINGS
         if first.kind is Kind.TEXT and function in self.dialect.infallible and set(settings) <= wanted:
             return Typed(Kind.TEXT, collation=first.collation)
         return None
+
+    def _total(self, function: str, summed: Typed) -> Typed | None:
+        """Two values of a type without room to spare can overflow, in a subquery that only a hidden row asks for."""
+        if self.dialect.is_duckdb:
+            total = _DOUBLE if function == "avg" else Typed(Kind.DECIMAL, _NARROW_SUM + summed.name)
+            return total if _is_narrow(summed) else None
+        if summed.digits:
+            return Typed(Kind.DECIMAL, "numeric", digits=summed.digits + INTEGER_DIGITS)
+        return Typed(Kind.DECIMAL, "numeric") if summed.kind is Kind.INTEGER else None
 
     def _can_count(self, argument: exp.Expr) -> bool:
         match argument:
@@ -309,64 +266,6 @@ class Prover:
             return Typed(Kind.DECIMAL, "numeric", digits=digits + INTEGER_DIGITS) if digits else None
         # A string among the values can spell a number of any size.
         return replace(known[0], digits=0) if len(known) == 1 and not known[0].constant else None
-
-
-def parameter_types(tree: exp.Expr, declared: Sequence[int]) -> dict[int, Typed]:
-    """An undeclared parameter takes its type from its first use, so it is known to fit only if it has no other."""
-    numbers = [int(parameter.this) for parameter in tree.find_all(exp.Parameter)]
-    repeated = {
-        number for number, following in zip(sorted(numbers), sorted(numbers)[1:], strict=False) if number == following
-    }
-    types = {}
-    for number in numbers:
-        type_id = declared[number - 1] if 0 < number <= len(declared) else 0
-        typed = _BY_ID.get(type_id) or (UNTYPED if type_id in (0, 705) and number not in repeated else None)
-        if typed:
-            types[number] = typed
-    return types
-
-
-def compared(parts: Sequence[exp.Expr]) -> list[exp.Expr] | None:
-    """The operands, if the parts are one comparison that is never true when its first operand is NULL."""
-    if len(parts) == 5 and is_words(parts[1], "BETWEEN") and is_words(parts[3], "AND"):
-        return list(parts[::2])
-    if len(parts) != 3:
-        return None
-    left, operator, right = parts
-    if is_words(operator, "IN", "NOT IN"):
-        return (
-            [left, *right.expressions]
-            if isinstance(right, exp.Tuple)
-            else [left, right]
-            if isinstance(right, exp.Subquery)
-            else None
-        )
-    array = _array_operand(parts)
-    if isinstance(array, Phrase) and is_words(array.expressions[0], "ARRAY"):
-        items = array.expressions[1]
-        return [left, *items.expressions] if isinstance(items, Enclosed) and items.expressions else None
-    return [left, array or right] if is_words(operator, *COMPARISONS, *PATTERN_TESTS) else None
-
-
-def is_plain_pattern(node: exp.Expr) -> bool:
-    """LIKE fails on a pattern that ends in a backslash, but only for a value that matches up to there."""
-    return isinstance(node, Constant) and node.args.get("kind") in _PLAIN_STRINGS
-
-
-def cast_target(type_name: TypeName) -> Typed | None:
-    suffix = type_name.args.get("suffix") or []
-    if not all(isinstance(part, exp.Var) for part in suffix) or not type_name.meta.get("standard"):
-        return None
-    return _BY_NAME.get(lower(" ".join(part.name for part in [type_name.this, *suffix])))
-
-
-def _array_operand(parts: Sequence[exp.Expr]) -> exp.Expr | None:
-    """The `x` of `a = ANY (x)`."""
-    right = parts[-1]
-    if is_words(parts[1], "=") and isinstance(right, Phrase) and is_words(right.expressions[0], "ANY"):
-        holder = right.expressions[1]
-        return holder.expressions[0] if isinstance(holder, exp.Tuple) and len(holder.expressions) == 1 else None
-    return None
 
 
 def _number(typed: Typed | None) -> Number | None:

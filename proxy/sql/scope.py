@@ -13,7 +13,7 @@ from proxy.access import Mask, Protected, TableAccess
 from proxy.catalog import Column, Table
 from proxy.reads import Condition
 from proxy.sql.grammar.nodes import Query
-from proxy.sql.safety import Typed
+from proxy.sql.typed import Typed
 
 
 class _Binding:

@@ -13,7 +13,8 @@ from sqlglot import exp
 
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.nodes import Call, Phrase, Query, Source, is_words, unwrapped
-from proxy.sql.safety import NUMBERS, Prover
+from proxy.sql.safety import Prover
+from proxy.sql.typed import NUMBERS
 
 # No others: DuckDB runs some functions on a whole dictionary or batch, and some casts inside the scan.
 _SIGNS = ("+", "-", "*", "/", "//", "%")

@@ -17,13 +17,13 @@ from proxy.sql.context import Context
 from proxy.sql.fields.paths import stacked
 from proxy.sql.grammar.nodes import Query, Source, name
 from proxy.sql.reads import check_moment, read_name, read_of, refuse_metadata, stand_in
-from proxy.sql.safety import Typed
 from proxy.sql.scope import Output, Relation, Scan, Scope
 from proxy.sql.shape import split
 from proxy.sql.snippets import parse_definition
 from proxy.sql.system.listing import Readable
 from proxy.sql.system.serving import Lookups, system_access
 from proxy.sql.trino.names import refuse_outside
+from proxy.sql.typed import Typed
 
 MAX_SCANS = 5000
 MAX_VIEW_DEPTH = 32

@@ -22,6 +22,12 @@ def test_each_run_of_a_long_result_is_whole_and_in_its_own_format(ana):
         assert rows == [(n,) for n in range(40000)]
 
 
+def test_a_run_does_not_go_on_where_an_abandoned_one_stopped(ana):
+    for _ in range(3):
+        with ana.transaction(), ana.cursor("each") as cursor:
+            assert cursor.execute("SELECT n FROM range(400000) AS each(n)").fetchone() == (0,)
+
+
 def test_a_run_follows_the_time_zone(ana):
     hours = []
     for zone in ("UTC", "UTC", "Asia/Tokyo"):

@@ -31,7 +31,14 @@ def _table(name, filtered, shown):
 
 KIND = Table("kind", {"k": "integer", "label": "text"}, [{"k": k, "label": "ab"[k % 2]} for k in range(3)])
 TABLES = [_table("book", "region", "north"), _table("desk", "team", "field"), _table("till", "unit", "field")]
-TABLES += [KIND, ROSTER]
+# Anybody may read these. Their sums overflow, but only for the id of a hidden row.
+VAST = [
+    Table("vast", {"id": "integer", "v": declared}, [{"id": 11, "v": most}] * 2, dialect=dialect)
+    for dialect, declared, most in [("postgres", "numeric", "9e131071"), ("duckdb", "numeric(38,0)", "9" * 38)]
+]
+TABLES += [_table("shelf", "crew", "field"), KIND, ROSTER, *VAST]
+# Dearer than a caller's own subquery, which PostgreSQL therefore runs first.
+COSTLY_ON_ROSTER = "(SELECT count(*) FROM roster a, roster b WHERE a.squad = :column) > 0"
 POLICY = Policy(
     callers=[Caller("ana", "analyst", {"regions": ["north"]})],
     masks={
@@ -41,6 +48,7 @@ POLICY = Policy(
     filters={
         "region": Rule(COSTLY_IN_REGIONS),
         "team": Rule(ON_ROSTER),
+        "crew": Rule(Filter(COSTLY_ON_ROSTER, lambda value, caller: value == "field")),
         "unit": Rule(Filter(":column = (SELECT max(squad) FROM roster)", lambda value, caller: value == "field")),
     },
 )
@@ -133,6 +141,18 @@ def test_a_condition_that_cannot_fail_needs_no_fence(serve, engine):
 @pytest.mark.parametrize("engine", FALLIBLE)
 def test_a_condition_that_can_fail_is_fenced(serve, engine):
     check(serve, engine, [WHERE.format(each) for each in FALLIBLE[engine]], fenced=True, poisoned=True)
+
+
+@pytest.mark.parametrize("engine", FALLIBLE)
+def test_a_sum_that_can_overflow_does_not_tell_of_a_hidden_row(serve, engine):
+    probe = "SELECT id FROM shelf b WHERE (SELECT {}(v) FROM vast WHERE vast.id <= b.id) IS NULL"
+    check(serve, engine, [probe.format("sum"), probe.format("avg")], fenced=True, poisoned=True)
+
+
+def test_no_condition_is_copied_to_a_column_that_duckdb_renames(serve):
+    twice = "(SELECT n + 1 AS k, n + 2 AS k, id AS k_1 FROM book)"  # its second column becomes k_1
+    statements = [f"SELECT k FROM {twice} s WHERE k_1 > 3", f"SELECT m FROM (SELECT k_1 AS m FROM {twice}) WHERE m > 3"]
+    check(serve, "duckdb", statements, fenced=True, poisoned=None)
 
 
 def test_duckdb_fences_arithmetic_that_could_run_beneath_a_filter(serve):

@@ -14,10 +14,12 @@ from govern.checking.sql.binding import Compiler
 from govern.checking.sql.uses import Use
 from proxy.access import Scalar, Snippet
 from proxy.catalog import Kind
+from proxy.sql.comparisons import compared
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.nodes import Constant, Phrase, is_words, unwrapped
-from proxy.sql.safety import MOMENTS, Prover, compared
+from proxy.sql.safety import Prover
 from proxy.sql.shape import unquote
+from proxy.sql.typed import MOMENTS
 
 _STAND_IN = "\N{OBJECT REPLACEMENT CHARACTER}"  # starts the value that marks a placeholder's place in the bound tree
 _FAMILIES: dict[Kind | None, str] = {

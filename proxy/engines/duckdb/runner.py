@@ -31,6 +31,7 @@ from proxy.wire.backend import Field, each_format
 
 BATCH_ROWS = 16384
 _UNKNOWN = 705
+_LONGEST_KEPT = 1 << 15  # a bound statement holds its whole tree, and each connection keeps its own
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -85,7 +86,7 @@ class Runner:
             self._bound, fields, self._columns = ready
             self._batches = ready.bound.relation.to_arrow_reader(BATCH_ROWS)
             rows = self._read(self._batches)
-            if may_repeat and ready.bound.can_run_again:
+            if may_repeat and len(query.sql) <= _LONGEST_KEPT and ready.bound.can_run_again:
                 self._recent[key] = ready
             return fields, rows
 

@@ -10,7 +10,7 @@ from proxy.catalog import Kind
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Constant, Phrase, is_words
-from proxy.sql.safety import BOOLEAN, MOMENTS, Prover, Typed
+from proxy.sql.safety import Prover
 from proxy.sql.shape import LiteralKind
 from proxy.sql.trino.constants import is_short_span, is_string, moment_in
 from proxy.sql.trino.types import (
@@ -26,6 +26,7 @@ from proxy.sql.trino.types import (
     digits,
     is_bounded,
 )
+from proxy.sql.typed import BOOLEAN, MOMENTS, Typed
 
 _CALENDAR = ("year", "quarter", "month", "day")
 _RANKS = ("row_number", "rank", "dense_rank")
@@ -46,6 +47,10 @@ def call_type(call: Call, prover: Prover, literals: Literals) -> Typed | None:
     types = [typed for each in arguments if (typed := prover.type_of(each))]
     if not types or len(types) < len(arguments):
         return None
+    if function in ("substr", "substring"):  # a start and a length that overflow fail, but only for some texts
+        counts = [each.this if isinstance(each, exp.Neg) else each for each in arguments[1:]]
+        are_small = all(isinstance(each, Constant) and each.args.get("kind") == LiteralKind.INTEGER for each in counts)
+        return TEXT if are_small and types[0].kind is Kind.TEXT else None
     return _of_values(function, types, prover) or _of_moments(function, arguments, types[-1], literals)
 
 
@@ -73,8 +78,6 @@ def _of_values(function: str, types: Sequence[Typed], prover: Prover) -> Typed |
             return _total(function, first)
         case "abs", [Kind.DECIMAL | Kind.FLOAT]:
             return first
-        case "substr" | "substring", [Kind.TEXT, Kind.INTEGER] | [Kind.TEXT, Kind.INTEGER, Kind.INTEGER]:
-            return TEXT
         case ("length", [Kind.TEXT]) | ("strpos", [Kind.TEXT, Kind.TEXT]):
             return BIGINT
         case "starts_with", [Kind.TEXT, Kind.TEXT]:

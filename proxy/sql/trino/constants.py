@@ -11,9 +11,9 @@ from proxy.catalog import Kind
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Constant, Phrase, TypedLiteral, TypeName
-from proxy.sql.safety import Typed
 from proxy.sql.shape import LiteralKind
 from proxy.sql.trino.types import BIGINT, DOUBLE, INTEGER, NEAR, TEXT, decimal
+from proxy.sql.typed import Typed
 
 _STRINGS = (LiteralKind.STRING, LiteralKind.DAY, LiteralKind.BACKSLASHED)
 # Trino checks a literal of these types while it analyzes the statement.

@@ -12,10 +12,10 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from proxy.catalog import Kind
+from proxy.sql.comparisons import COMPARISONS
 from proxy.sql.dialects import lower
 from proxy.sql.fence import conjuncts
 from proxy.sql.grammar.nodes import Call, Compound, Phrase, Query, Source, Symbol, Verbatim, is_words, phrase
-from proxy.sql.safety import COMPARISONS
 from proxy.sql.snippets import raw_column
 from proxy.sql.trino.safety import LISTS, PATTERNS, RANGES, TrinoProver, tested
 from proxy.sql.trino.types import MOST_DIGITS, digits, is_bounded

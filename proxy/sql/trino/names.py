@@ -10,8 +10,10 @@ from sqlglot import exp
 from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.grammar.nodes import name
-from proxy.sql.safety import Typed
 from proxy.sql.scope import Output, Relation, Scope
+from proxy.sql.typed import Typed
+
+OTHER_CATALOG = "only the catalog of this source can be read"
 
 
 class Meaning(NamedTuple):
@@ -51,8 +53,8 @@ def refuse_outside(table: exp.Table, context: Context) -> None:
     """Goes by the spelling alone, so that it says nothing of what exists."""
     offset = table.parts[0].meta.get("start")
     if table.catalog and not context.is_database(table.catalog):
-        message, hint = "only the catalog of this source can be read", "Each catalog is a source, with its own policy."
-        raise Refusal(INSUFFICIENT_PRIVILEGE, message, hint=hint, offset=offset)
+        hint = "Each catalog is a source, with its own policy."
+        raise Refusal(INSUFFICIENT_PRIVILEGE, OTHER_CATALOG, hint=hint, offset=offset)
     if "$" in table.name:
         message, hint = "metadata tables cannot be read through Govern", "They hold raw values, and count hidden rows."
         raise Refusal(INSUFFICIENT_PRIVILEGE, message, hint=hint, offset=offset)

@@ -14,12 +14,12 @@ from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Query
 from proxy.sql.guard import Guards
 from proxy.sql.rewriter import Rewriter
-from proxy.sql.safety import parameter_types
 from proxy.sql.scope import Scan
 from proxy.sql.trino import fence
 from proxy.sql.trino.guard import TrinoGuards
 from proxy.sql.trino.safety import TrinoProver
 from proxy.sql.trino.serving import TrinoLookups
+from proxy.sql.typed import parameter_types
 
 
 class TrinoRewriter(Rewriter):

@@ -9,10 +9,11 @@ from itertools import pairwise
 from sqlglot import exp
 
 from proxy.catalog import Kind
+from proxy.sql.comparisons import COMPARISONS
 from proxy.sql.dialects import Dialect
 from proxy.sql.grammar.cursor import Literals
 from proxy.sql.grammar.nodes import Call, Constant, Enclosed, Phrase, Symbol, TypedLiteral, is_words
-from proxy.sql.safety import BOOLEAN, COMPARISONS, MOMENTS, Prover, Typed
+from proxy.sql.safety import Prover
 from proxy.sql.shape import LiteralKind
 from proxy.sql.trino import constants
 from proxy.sql.trino.calls import call_type
@@ -29,6 +30,7 @@ from proxy.sql.trino.types import (
     digits,
     is_bounded,
 )
+from proxy.sql.typed import BOOLEAN, MOMENTS, Typed
 
 RANGES, LISTS, PATTERNS = ("BETWEEN", "NOT BETWEEN"), ("IN", "NOT IN"), ("LIKE", "NOT LIKE")
 _TESTS = (*COMPARISONS, *RANGES, *LISTS, *PATTERNS, "IS DISTINCT FROM", "IS NOT DISTINCT FROM")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from proxy.catalog import Kind
-from proxy.sql.safety import Typed
+from proxy.sql.typed import Typed
 
 MOST_DIGITS = 38
 BIGINT, INTEGER = Typed(Kind.INTEGER, "bigint"), Typed(Kind.INTEGER, "integer")
