@@ -1,6 +1,7 @@
 """Hidden rows in Iceberg's dictionaries and partitions have no effect on a statement."""
 
 import pytest
+from trino.exceptions import TrinoUserError
 
 from tests.projects import Project
 from tests.trino_server import unique
@@ -34,10 +35,15 @@ POISONED = [
 
 
 @pytest.fixture(scope="module")
-def ana(trino, tmp_path_factory):
+def schema(trino):
     schema = unique("fence")
     trino.sql(f"CREATE SCHEMA iceberg.{schema}")
     trino.sql(VISITS, "iceberg", schema)
+    return schema
+
+
+@pytest.fixture(scope="module")
+def ana(trino, schema, tmp_path_factory):
     sources = {"lake": trino.source("iceberg", schemas=[schema], schema=schema)}
     project = Project(tmp_path_factory.mktemp("fence") / "project", sources, POLICY)
     with project.serving("ana"), project.connect("ana", "lake") as connection:
@@ -48,6 +54,13 @@ def ana(trino, tmp_path_factory):
 def test_condition_never_meets_a_hidden_row(ana, condition):
     answer = ask_wire(ana, f"SELECT count(*) FROM visit WHERE {condition}", None, exact=True)
     assert (answer.error, answer.rows) == (None, [["1000"]])
+
+
+@pytest.mark.parametrize("condition", POISONED[:2])
+def test_plain_subquery_would_not_hold(trino, schema, condition):
+    with pytest.raises(TrinoUserError, match="secret"):
+        plain = "SELECT * FROM visit WHERE lower(region) IN ('north')"
+        trino.sql(f"SELECT count(*) FROM ({plain}) WHERE {condition}", "iceberg", schema)
 
 
 def test_value_that_fails_on_hidden_entries_of_a_dictionary_needs_no_fence(ana):

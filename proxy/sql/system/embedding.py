@@ -15,6 +15,7 @@ from proxy.sql.rewriter import Rewriter
 from proxy.sql.statements import OUTLINED, SHOWN, Statement
 from proxy.sql.system.library import library
 from proxy.sql.system.listing import Readable
+from proxy.sql.trino.names import OTHER_CATALOG
 
 _CATALOGS, _CONTEXTS = WeakKeyDictionary[Catalog, Catalog](), WeakKeyDictionary[Context, Context]()
 _OTHER_WORDS = ("information_schema", "regclass", "regtype", "regnamespace", "to_regclass", "current_schemas")
@@ -33,6 +34,8 @@ class EmbeddedRewriter(Rewriter):
 def embedded_plan(statement: Statement, own: Plan, rewriter: EmbeddedRewriter, plan: Callable[[], Plan]) -> Plan | None:
     """Where the engine's `own` plan will not do. A statement that names any of the source's tables stays its own."""
     if statement.is_write or statement.role in (SHOWN, OUTLINED):
+        return None
+    if own.refusal and own.refusal.message == OTHER_CATALOG:  # DuckDB has a `system` too
         return None
     words = {lower(token.text) for token in statement.tokens}
     if not (_names_catalog(words) if own.refusal else _names_missing_column(words, own, rewriter)):

@@ -12,6 +12,7 @@ from proxy.sql.rewriter import Rewriter
 from proxy.sql.shape import quote
 from proxy.sql.snippets import parse_definition
 from proxy.sql.tables import Reading, missing
+from proxy.sql.trino.names import OTHER_CATALOG
 from proxy.sql.trino.serving import as_seen
 
 
@@ -49,7 +50,7 @@ def _place(parser: QueryParser, rewriter: Rewriter, length: int) -> list[str]:
         return []
     names = [rewriter.context.dialect.key(part.name) for part in parser.table().parts]
     if len(names) > length and not (len(names) == length + 1 and rewriter.context.is_database(names.pop(0))):
-        raise Refusal(INSUFFICIENT_PRIVILEGE, "only the catalog of this source can be read")
+        raise Refusal(INSUFFICIENT_PRIVILEGE, OTHER_CATALOG)
     return names
 
 

@@ -16,7 +16,7 @@ SELECT id, tag FROM person LEFT JOIN UNNEST(tags) AS t(tag) ON true, LATERAL (SE
 -- same: rows, maps and arrays
 SELECT spec.size.w, d.spec.make, main.device.id, (spec).size, spec[1], readings[1], counts['ok'], custodian.email
 FROM main.device, (SELECT CAST(ROW(ROW('x')) AS ROW(spec ROW(make varchar))) AS d) g;
-SELECT spec.*, (spec.size).* AS (a, b), CAST(ROW(id, 1.5) AS ROW(Ab bigint, "C d" double precision)),
+SELECT device.spec.*, ROW(id, spec.make).* AS (a, b), CAST(ROW(id, 1.5) AS ROW(Ab bigint, "C d" double precision)),
     CAST(readings AS ARRAY(varchar(3))), CAST(counts AS MAP(varchar, decimal(5, 1))), MAP(ARRAY['a'], ARRAY[id]),
     CAST(readings AS bigint ARRAY), CAST(ROW(1, 2) AS ROW(int, real))[2] FROM device;
 
