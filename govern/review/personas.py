@@ -48,6 +48,10 @@ class Persona:
         listed = {"groups": self.groups, **self.attributes, **{key: (each,) for key, each in single.items() if each}}
         return frozenset((key, value) for key, values in listed.items() for value in values)
 
+    def can_call(self, *versions: Policies) -> bool:
+        """No token can bear a declared user's name, and the user has a persona of their own."""
+        return self.kind == "user" or self.user is None or not all(each.reserves(self.user) for each in versions)
+
     def _caller(self, policies: Policies) -> Caller | None:
         if self.kind != "user":
             name = Unknown(":user") if self.user is None else self.user

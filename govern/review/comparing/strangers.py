@@ -60,7 +60,8 @@ def pick_strangers(pairings: Sequence[Versions], base: Policies, head: Policies)
         found.update(
             (each.who, each) for each in witnesses(bearing, base, head, limit=_MOST_CALLERS_FOR_A_VIEW).personas
         )
-    return Strangers(sorted(found.values(), key=_generality), tuple(unproven), assumed)
+    possible = (each for each in found.values() if each.can_call(base, head))
+    return Strangers(sorted(possible, key=_generality), tuple(unproven), assumed)
 
 
 class _Questions:

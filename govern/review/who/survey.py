@@ -118,7 +118,8 @@ class Survey:
 
     def _audience_for(self, bearing: Bearing) -> _Audience:
         found = witnesses(bearing, self._policies)
-        others = Crowd((each for each in found.personas if each.kind == "provider"), self._policies)
+        possible = (each for each in found.personas if each.can_call(self._policies))
+        others = Crowd((each for each in possible if each.kind == "provider"), self._policies)
         classes = [members for crowd in (self._known, others) for members in crowd.classes(bearing)]
         return _Audience(classes, days(bearing, self._today), found.is_complete)
 

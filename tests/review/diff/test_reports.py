@@ -16,7 +16,7 @@ from govern.review.reports.markdown import MARKER, markdown
 from govern.review.reports.review import Note, Review
 from govern.review.reports.terminal import terminal_lines
 from govern.snapshot import FILE, read_snapshot
-from tests.review.diff.rig import WIDENING
+from tests.review.diff.rig import WIDENING, govern
 
 ODD = ["a|b", "`x`", "``", "<img src=x>", "a\n/merge", "@all", "[a](b)", "**", "\x1b[2J", "\u202eab", " a ", "\\", "#1"]
 
@@ -168,3 +168,9 @@ def test_json_is_not_held_in_memory(regime):
         assert size > 80_000_000 > 20 * tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def test_no_token_is_taken_to_bear_a_declared_name(shop):
+    shop.edit("{groups: support}, mask: email", "{user: [sam, pia]}, mask: clear")
+    for done in (shop.diff(), govern("who", "customer.email", "--project", shop.folder)):
+        assert done.code == 0 and "sam" in done.out and "user: pia" not in done.out
