@@ -7,6 +7,7 @@ import threading
 from govern.api.opendsr.courier import Courier
 from govern.api.opendsr.processor import Processor
 from govern.api.opendsr.routes import opendsr_routes
+from govern.api.purges import Purges
 from govern.api.requests import request_routers
 from govern.erasure.requests.desk import Desk
 from govern.erasure.requests.office import Office
@@ -23,6 +24,7 @@ class PrivacyService:
         self.desk = Desk(office.config, office.live, office.state, office.vault, office.audit)
         self.routers = request_routers(self.desk, office)
         self.worker = Worker(self.desk, Schedule(settings.schedule, office.state.database, now()), self._stop)
+        self.purges = Purges(self.desk, office, self._stop)
         self._threads = [threading.Thread(target=self.worker.run, name="requests", daemon=True)]
         if settings.opendsr:
             processor = Processor(settings.opendsr, self.desk, office)
@@ -39,6 +41,7 @@ class PrivacyService:
 
     def wait(self) -> None:
         """Until the step in hand is over. The next server takes up the rest."""
+        self.purges.wait()
         for thread in self._threads:
             if thread.is_alive():
                 thread.join()

@@ -21,7 +21,7 @@ from govern.station import Station
 
 def add_console(api: FastAPI, station: Station, privacy: PrivacyService) -> None:
     runtime = station.runtime
-    premises = Premises(runtime, privacy.desk, privacy.office, Holdings(runtime))
+    premises = Premises(runtime, privacy.desk, privacy.office, privacy.purges, Holdings(runtime))
     reception = Reception(premises, Sessions(runtime.state), station.logins, PAGES)
     login = Login(reception, api.state.doorkeeper)
     router = Router([*login.routes(), *reception.routes()], redirect_slashes=False)

@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from collections.abc import Callable, Hashable
+from functools import lru_cache
 from math import inf
+from operator import is_
 from time import monotonic
+from typing import TypeVar, cast
 
 from anyio import from_thread
 
 from govern.console.census import Census
+from govern.policy import Policies
 from govern.runtime import Runtime
 from govern.snapshot import Snapshot
 from govern.sources import dialects
 from proxy.errors import SqlError
 from proxy.gateway import Source
 
+Q = TypeVar("Q", bound=Hashable)
+T = TypeVar("T")
+
 _FRESH_SECONDS, _PATIENCE_SECONDS = 5.0, 2.0
+_ANSWERS = 32
 
 log = logging.getLogger("govern")
 
@@ -27,6 +36,7 @@ class Holdings:
         self._looks: dict[str, asyncio.Task[bool]] = {}
         self.unread: list[str] = []  # the sources that are shown as they were last seen
         self._census: Census | None = None
+        self._answers: tuple[list[object], Callable[..., object]] = [], object
 
     def census(self) -> Census:
         from_thread.run(self._catch_up)
@@ -35,12 +45,18 @@ class Holdings:
             self._census = census = Census(graph, policies)
         return census
 
-    def snapshot(self) -> Snapshot:
+    def answer(self, work_out: Callable[[Policies, Snapshot, Q], T], question: Q) -> T:
+        """It is remembered until the policies, the lineage or a source's tables change."""
         from_thread.run(self._catch_up)
         authority, sources = self._runtime.authority, self._runtime.gateway.sources
-        histories = dict(authority.histories)
+        policies, graph, histories = self._runtime.policies.current, authority.lineage.current, {**authority.histories}
         catalogs = {name: sources[name].catalog for name in histories}
-        return Snapshot(dialects(self._runtime.config), catalogs, histories, authority.lineage.current, is_live=True)
+        basis, (known, remembered) = [policies, graph, *catalogs.values(), *histories.values()], self._answers
+        if len(basis) != len(known) or not all(map(is_, basis, known)):
+            snapshot = Snapshot(dialects(self._runtime.config), catalogs, histories, graph, is_live=True)
+            remembered = lru_cache(_ANSWERS)(lambda work, asked: work(policies, snapshot, asked))
+            self._answers = basis, remembered
+        return cast(T, remembered(work_out, question))
 
     async def _catch_up(self) -> None:
         """A source that is slow to answer is not waited for, and not asked again until it has."""

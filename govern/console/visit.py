@@ -11,6 +11,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from fastapi import Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from govern.api.purges import Purges
 from govern.api.requests.admission import Officer
 from govern.console.forms import Fields
 from govern.console.holdings import Holdings
@@ -45,6 +46,7 @@ class Premises:
     runtime: Runtime
     desk: Desk
     office: Office
+    purges: Purges
     holdings: Holdings
 
     def record(
@@ -62,6 +64,11 @@ class Leaf(NamedTuple, Generic[T]):
     items: list[T]
     number: int
     has_more: bool
+
+
+def leaf_of(items: Iterable[T], number: int, size: int) -> Leaf[T]:
+    found = list(islice(items, (number - 1) * size, number * size + 1))
+    return Leaf(found[:size], number, len(found) > size)
 
 
 @dataclass(frozen=True)
@@ -89,9 +96,7 @@ class Visit:
         return max(int(given), 1) if given.isascii() and given.isdigit() and len(given) < 13 else default
 
     def leaf(self, items: Iterable[T], size: int) -> Leaf[T]:
-        start = (self.number("page") - 1) * size
-        found = list(islice(items, start, start + size + 1))
-        return Leaf(found[:size], self.number("page"), len(found) > size)
+        return leaf_of(items, self.number("page"), size)
 
     def here(self, **changes: object) -> str:
         return link(self.path, **{**self.fields, **changes})

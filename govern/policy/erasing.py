@@ -11,7 +11,7 @@ from govern.policy.shape import Unfit
 
 ErasureAction: TypeAlias = Literal["delete", "anonymize", "retain", "rebuild"]
 RetentionAction: TypeAlias = Literal["delete", "anonymize"]
-Role: TypeAlias = Literal["view", "submit", "approve", "hold", "export", "browse", "explain", "audit"]
+Role: TypeAlias = Literal["view", "submit", "approve", "purge", "hold", "export", "browse", "explain", "audit"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 # A bare `m` is left out: it could be minutes or months.

@@ -23,6 +23,7 @@ roles:
   view: &privacy [{for: {groups: privacy}}]
   submit: [{for: {groups: [privacy, helpdesk]}}]
   approve: *privacy
+  purge: *privacy
   hold: *privacy
   export: *privacy
   browse: [{for: {groups: [privacy, analytics]}}] # the catalog

@@ -1,12 +1,12 @@
 """The console of a real `govern serve`, in real Chromium."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from playwright.sync_api import expect
 
 from govern.cli import main
+from govern.config import load_config
 from govern.console.pages import PAGES
+from govern.state import open_state
 from tests.console.bank import COLUMN, COPYING, TABLE, make_bank
 from tests.console.chromium import launched, watched_page
 from tests.projects import PASSWORD
@@ -105,9 +105,17 @@ def test_from_a_request_to_its_verified_receipt_by_keyboard_alone(bank, page, tm
     expect(page.get_by_role("row").filter(has_text=TABLE)).to_contain_text("delete")
     choose(page, "button", "Approve")
     expect(page.locator("#status")).to_have_text("Awaits purge")
-    tab_to(page, page.locator("#certificate"))
-    with ThreadPoolExecutor() as thread:  # Playwright has an event loop running in this one
-        assert thread.submit(main, ["purge", "--project", str(bank.folder)]).result() == 0
+    page.locator("#purge").focus()
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert page.evaluate(_FLAWS) == []
+    tab_to(page, page.get_by_role("checkbox"))
+    page.keyboard.press("Space")
+    with open_state(load_config(bank.folder)) as state, state.database.exclusive("requests") as take:
+        assert take()  # so that the purge is still to do when the page is shown
+        choose(page, "button", "Purge now")
+        expect(page.locator("#status")).to_have_text("Purging")
+        page.locator("#certificate").focus()
     expect(page.get_by_role("status")).to_have_text("The request is now: Completed")
     expect(page.locator("#certificate")).to_be_focused()
     assert page.evaluate(_FLAWS) == []

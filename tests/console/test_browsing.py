@@ -4,9 +4,12 @@ import html
 import re
 from itertools import combinations
 from random import Random
+from unittest.mock import Mock
 
 from govern.cli import main
+from govern.console.pages import who
 from govern.console.pictures.layout import Arrow, Card, Row, arrange, clipped
+from govern.shell import query
 from tests.console.bank import COLUMN, OWNER, POLICY, TABLE, TABLES, make_bank, open_console
 from tests.console.people import field, words
 
@@ -32,6 +35,11 @@ def test_coverage_counts_inherited_tags_and_follows_the_policies(console, sam):
         assert "Every column is classified" in sam.read("/coverage")
 
 
+def test_a_tag_points_to_the_rules_above_it(console, sam):
+    with console.under(POLICY | {"tags": POLICY["tags"] | {"pii": "Personal"}, "masks": {"pii": {"mask": "redact"}}}):
+        assert "pii.email Address <i id=bold> see also the rules on pii" in sam.read("/policies")
+
+
 def test_who_tells_a_purpose_apart(console, sam):
     page = sam.read("/who", name="main.customer")
     assert re.search(r"ana group:staff (clear rows filtered )+hash rows filtered", page)
@@ -39,6 +47,19 @@ def test_who_tells_a_purpose_apart(console, sam):
     assert re.search(r"clear ana purpose: fraud, countries: \[DE\] .*?country IN \(:countries\)", page)
     assert console.audited(table="customer")[-1] == ("sam", "WHO", "allowed")
     assert "did you mean" in words(sam.get("/who", name="custmer"))
+
+
+def test_who_is_worked_out_once_for_each_state_of_the_policies_and_tables(console, sam, monkeypatch):
+    monkeypatch.setattr(who, "Survey", survey := Mock(wraps=who.Survey))
+    before = len(console.audited(source="(console)"))
+    assert sam.read("/who", tag="pii") == sam.read("/who", tag="pii")
+    assert (survey.call_count, len(console.audited(source="(console)")) - before) == (1, 2)
+    with console.under(POLICY | {"masks": {"pii.email": {"mask": "redact"}}}):
+        assert "redact" in sam.read("/who", tag="pii")
+    assert "fresh" not in sam.read("/who", tag="pii")
+    console.portal.call(query, console.runtime, "shop", "sam", None, "CREATE TABLE fresh AS SELECT email FROM customer")
+    assert "fresh" in sam.read("/who", tag="pii")
+    console.portal.call(query, console.runtime, "shop", "sam", None, "DROP TABLE fresh")
 
 
 def test_explain_gives_the_commands_sql_and_no_row_key_or_literal_gets_out(console, sam, capsys):

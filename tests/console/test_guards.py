@@ -29,6 +29,8 @@ ADMITTED = {
     "GET /requests/{id}/receipt": {"view"},
     "GET /requests/{id}/certificate": {"view"},
     "POST /requests/{id}/export": {"export"},
+    "GET /purge": {"purge"},
+    "POST /purge": {"purge"},
     "GET /holds": {"view", "hold"},
     "POST /holds": {"hold"},
     "POST /holds/{id}/release": {"hold"},

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -94,6 +95,31 @@ def test_a_hold_blocks_until_it_is_released_and_only_its_role_sees_the_reason(co
     assert "No query finds the rows" in sam.read(request) and "Interim receipt" in sam.read(request)
     amy.post("/holds", subject="customer", reason="Case 18", **{"name:pii.email": "nobody@example.org"})
     assert "The names fitted no row" in amy.read("/holds")
+
+
+def test_a_purge_needs_consent_takes_only_the_requests_shown_and_tells_of_a_failure(console, sam, amy, monkeypatch):
+    def deleted(email):
+        approve(amy, request := sam.submit(email))
+        console.service.worker.tick()
+        return request
+
+    def purge(**fields):
+        answer = amy.post("/purge", requests=shown, **fields)
+        console.service.purges._thread.submit(int).result()
+        return answer.status_code
+
+    first, shown = deleted("person10@example.org"), field(amy.get("/purge"), "requests")
+    later = deleted("person11@example.org")
+    assert "takes the role purge" in console.person("view").read(first)
+    assert purge() == 422 and "Awaits purge" in sam.read(first)
+    with monkeypatch.context() as patch:
+        patch.setattr(console.service.desk, "purge", Mock(side_effect=OSError))
+        assert purge(understood="yes") == 303
+    assert all("last purge did not finish" in sam.read(each) for each in (first, "/purge"))
+    assert purge(understood="yes") == 303
+    assert "Completed and verified" in sam.read(first) and "Awaits purge" in sam.read(later)
+    assert ("amy", f"START PURGE {first.rpartition('/')[2]}", "allowed") in console.audited()
+    assert purge(understood="yes") == 409
 
 
 def test_an_obstacle_is_shown_and_a_retry_leads_to_the_export(console, sam, amy):

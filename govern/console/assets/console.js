@@ -29,7 +29,7 @@ async function follow(pause) {
     if (!document.hidden) {
       const answer = await fetch(progress);
       if (answer.status === 401 || answer.status === 403) return location.reload();
-      if (String((await answer.json()).revision) !== revision) await refresh();
+      if ((await answer.json()).revision !== revision) await refresh();
     }
     pause = PAUSE;
   } catch {

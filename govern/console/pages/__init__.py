@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from govern.console.pages import audit, catalog, explain, holds, policies, queue, request, submitting, who
+from govern.console.pages import audit, catalog, explain, holds, policies, purge, queue, request, submitting, who
 from govern.console.visit import Page, Visit, go_to
 
 
@@ -10,5 +10,5 @@ def _home(visit: Visit) -> Response:
     return go_to(visit.menu[0].path) if visit.menu else visit.show("roleless.html")
 
 
-_PARTS = queue, submitting, request, holds, catalog, who, explain, audit, policies
+_PARTS = queue, submitting, request, purge, holds, catalog, who, explain, audit, policies
 PAGES = [Page("/", _home, (), "HOME"), *(page for part in _PARTS for page in part.PAGES)]

@@ -6,7 +6,7 @@ from fastapi import Response
 
 from govern.console.coverage import Natures
 from govern.console.visit import Page, Visit
-from govern.policy.rules import UNCLASSIFIED
+from govern.policy.rules import UNCLASSIFIED, branch
 
 _SIZE = 100
 
@@ -20,6 +20,7 @@ def _policies(visit: Visit) -> Response:
         policies=policies,
         status=visit.premises.runtime.policies.status,
         leaf=visit.leaf(sorted(tags), _SIZE),
+        above=lambda tag: [each for each in branch(tag) if each != tag and any(each in rules for rules in ruled)],
         natures=Natures(policies),
     )
 

@@ -28,6 +28,7 @@ def _followed(visit: Visit) -> Request:
 
 
 def _request(visit: Visit) -> Response:
+    purge = visit.premises.purges.state(visit.ids["id"])  # first, or one that ends meanwhile would seem not begun
     desk, request, sees_plan = visit.premises.desk, _followed(visit), visit.may("view", "approve")
     if sees_plan and request.status != "pending":  # the worker is about to plan that one
         request = desk.plan(request.id)
@@ -36,6 +37,8 @@ def _request(visit: Visit) -> Response:
     return visit.show(
         "request.html",
         request=request,
+        purge=purge,
+        revision=_revision(request, purge),
         is_export=request.kind in EXPORTS,
         is_closed=request.status in CLOSED,
         has_expired=not request.expires or request.expires <= now(),
@@ -51,7 +54,11 @@ def _request(visit: Visit) -> Response:
 
 
 def _progress(visit: Visit) -> Response:
-    return JSONResponse({"revision": _followed(visit).revision})
+    return JSONResponse({"revision": _revision(_followed(visit), visit.premises.purges.state(visit.ids["id"]))})
+
+
+def _revision(request: Request, purge: str | None) -> str:
+    return f"{request.revision} {purge}"
 
 
 def _digest(request: Request) -> str:

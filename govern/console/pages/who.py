@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from datetime import date
+from typing import Any, NamedTuple
 
 from fastapi import Response
 
 from govern.console.coverage import Natures
-from govern.console.visit import Page, Visit
+from govern.console.visit import Page, Visit, leaf_of
 from govern.erasure.requests.records import now
+from govern.policy import Policies
 from govern.policy.rules import UNCLASSIFIED, covering
 from govern.review.changes import Who
 from govern.review.following import following
@@ -21,8 +23,16 @@ from govern.review.who.documents import document, values_text
 from govern.review.who.naming import UnknownName, find
 from govern.review.who.survey import Finding, Survey
 from govern.review.who.targets import Target, of_name, of_tag
+from govern.snapshot import Snapshot
 
 _COLUMNS = 25
+
+
+class _Question(NamedTuple):
+    name: str
+    tag: str
+    page: int
+    day: date
 
 
 class _Cell(NamedTuple):
@@ -38,22 +48,24 @@ def _who(visit: Visit) -> Response:
         return visit.show("who.html", **form, problem=None, findings=None)
     if tag and tag not in tags:
         return visit.show("who.html", 404, **form, problem="the policies declare no such tag", findings=None)
-    sights = Sights(following(Regime(policies, visit.premises.holdings.snapshot()), filter(None, [tag])))
     try:
-        leaf = visit.leaf(_targets(sights, name, tag), _COLUMNS)
+        answer = visit.premises.holdings.answer(_answer, _Question(name, tag, visit.number("page"), now().date()))
     except UnknownName as error:
         return visit.show("who.html", 404, **form, problem=str(error), findings=None)
-    visit.record(f"WHO {tag}".strip(), (str(target.table) for target in leaf.items))
-    findings = Survey(sights, now().date()).findings(leaf.items)
-    return visit.show(
-        "who.html",
-        **form,
-        problem=None,
-        leaf=leaf,
-        overview=_overview(findings),
-        findings=[document(finding, sights) for finding in findings],
-        is_complete=all(finding.is_complete for finding in findings),
-    )
+    visit.record(f"WHO {tag}".strip(), (str(target.table) for target in answer["leaf"].items))
+    return visit.show("who.html", **form, **answer, problem=None)
+
+
+def _answer(policies: Policies, snapshot: Snapshot, asked: _Question) -> dict[str, Any]:
+    sights = Sights(following(Regime(policies, snapshot), filter(None, [asked.tag])))
+    leaf = leaf_of(_targets(sights, asked.name, asked.tag), asked.page, _COLUMNS)
+    findings = Survey(sights, asked.day).findings(leaf.items)
+    return {
+        "leaf": leaf,
+        "overview": _overview(findings),
+        "findings": [document(finding, sights) for finding in findings],
+        "is_complete": all(finding.is_complete for finding in findings),
+    }
 
 
 def _targets(sights: Sights, name: str, tag: str) -> Iterator[Target]:

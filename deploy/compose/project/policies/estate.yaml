@@ -48,6 +48,7 @@ roles:
   view: &privacy [{for: {groups: privacy}}]
   submit: *privacy
   approve: *privacy
+  purge: *privacy
   hold: *privacy
   export: *privacy
   browse: *privacy
