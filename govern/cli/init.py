@@ -89,6 +89,7 @@ def _lines(report: dict[str, Any], wanted: list[str], *, is_trino: bool) -> Iter
     yield "  $EDITOR policies/tables.yaml  # the tags are guesses, and a column with [] is shown in clear"
     yield f"  govern test                   # runs the {report['tests']} tests in policies/tests.yaml"
     yield "  govern passwd analyst         # lets the example user log in"
+    yield "  govern passwd steward         # for the console, which is served at http://127.0.0.1:8543/console/"
     yield f"  govern serve                  # then: psql -h 127.0.0.1 -p 6543 -U analyst {report['source']}"
     if not wanted:
         yield "  govern init --github --hook   # or --gitlab: reviews pull requests, and tests before each commit"

@@ -24,6 +24,18 @@ users:
   # A purpose counts only once it is stated, with SET govern.purpose = 'privacy-request'.
   steward: {groups: [privacy], purposes: [privacy-request]}
   stranger: {groups: []}
+
+# Who may do what in the console. `govern passwd steward` lets its first user in.
+roles:
+  view: &privacy [{for: {groups: privacy}}]
+  submit: *privacy
+  approve: *privacy
+  purge: *privacy
+  hold: *privacy
+  export: *privacy
+  browse: *privacy
+  explain: *privacy
+  audit: *privacy
 """
 _GRANTS = """\
 # Who may read which tables. Nothing is allowed until it is granted, so a new table is closed until it is tagged.

@@ -1,6 +1,7 @@
 """`govern init`: one command gives a project that is private, usable and proven so."""
 
 import os
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
+from govern.policy import load_policies
+from govern.policy.erasing import ROLES
 from tests.servers import running_postgres
 
 SHOP = """
@@ -74,6 +77,15 @@ def test_its_tests_notice_a_loosened_policy(govern, shop, tmp_path, file, old, n
     path = tmp_path / "policies" / f"{file}.yaml"
     path.write_text(path.read_text().replace(old, new))
     assert failing in [test["name"] for test in govern("test", "--format", "json").json["tests"] if not test["passed"]]
+
+
+def test_it_says_how_the_console_gets_its_first_user(govern, shop, tmp_path):
+    shop(SHOP)
+    assert "govern passwd steward" in govern("init", "shop.duckdb").out
+    policies = load_policies(tmp_path / "policies", tmp_path)
+    for role in ROLES:
+        holders = [user for user in policies.users if policies.has_role(policies.caller(user), role, date.min)]
+        assert holders == ["steward"], role
 
 
 def test_doubtful_columns_are_left_for_review(govern, shop):
