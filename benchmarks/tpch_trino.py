@@ -28,7 +28,7 @@ class Side:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=0.1)
+    parser.add_argument("--scale", type=float, default=0.05)
     parser.add_argument("--runs", type=int, default=3, help="of each query on each side, at least")
     parser.add_argument("--seconds", type=float, default=0, help="for which each query is repeated, at least")
     parser.add_argument("--queries", type=int, nargs="+", help="their numbers")

@@ -158,7 +158,7 @@ class Cursor(Parser):
         return self.label() if self.at_name() else self.fail()
 
     def canonical(self, written: exp.Identifier) -> exp.Identifier:
-        """Of a window or a JSON path's variable, whose name Trino reads in upper case unless it is quoted."""
+        """For the few names, such as a window's, that Trino reads in upper case unless they are quoted."""
         if self.engine.is_trino and not written.quoted:
             written.set("this", written.name.upper())
         return written

@@ -110,7 +110,7 @@ class QueryParser(SourceRules):
         this = self.expr()
         if self.engine.is_trino and self.take("AS ("):  # the names of what a star stands for
             self._retreat(self._index - 1)
-            return exp.Alias(this=this, alias=self.parenthesized(self.name))
+            return exp.Alias(this=this, alias=self.parenthesized(lambda: self.canonical(self.name())))
         if self.engine.is_postgres:
             bare = self.at_label() and self.word() not in _LABELS_THAT_NEED_AS
         else:
