@@ -20,7 +20,7 @@ from proxy.sql.reads import check_moment, read_name, read_of, refuse_metadata, s
 from proxy.sql.scope import Output, Relation, Scan, Scope
 from proxy.sql.shape import split
 from proxy.sql.snippets import parse_definition
-from proxy.sql.system.listing import Readable
+from proxy.sql.system.listing import Readable, is_dump
 from proxy.sql.system.serving import Lookups, system_access
 from proxy.sql.trino.names import refuse_outside
 from proxy.sql.typed import Typed
@@ -148,9 +148,9 @@ class Tables:
         inner = self._view(table, source.this, reading) if table.definition is not None else None
         if len(self.scans) >= MAX_SCANS:
             raise Refusal(TOO_COMPLEX, f"the statement reads tables more than {MAX_SCANS} times")
-        scan = Scan(
-            table, access, self.new_name(table.name.name), {}, inner and inner[0], bool(source.this.args.get("only"))
-        )
+        # pg_dump takes a partitioned table for a plain one, and with `--inserts` asks for ONLY its rows.
+        only = bool(source.this.args.get("only")) and not (table.is_partitioned and is_dump(self.context))
+        scan = Scan(table, access, self.new_name(table.name.name), {}, inner and inner[0], only)
         if view := self._lake_view(table):
             scan.view, scan.moment = view, source.this.args.get("when")
         if source.args.get("sample") and self.context.dialect.is_postgres:

@@ -142,10 +142,12 @@ def _for_dump(context: Context, readable: Sequence[Readable]) -> list[Readable]:
     """Each row is to be written once, and a view by its definition only where that gives the caller's rows."""
     wholes = {each.table.name for each in readable if each.table.is_partitioned}
     parts = {each.table.name for each in readable if not wholes.isdisjoint(each.table.ancestors)}
+    # A dump has no inheritance, so there a parent lacks its children's rows.
+    altered = parts | {each.table.name for each in readable if each.table.descendants} - wholes
 
     def is_open(view: Table) -> bool:
         own = context.clearance.glance(view)
-        return bool(own and not (own.masks or own.is_filtered) and parts.isdisjoint(view.reads))
+        return bool(own and not (own.masks or own.is_filtered) and altered.isdisjoint(view.reads))
 
     kept = (each for each in readable if each.table.name not in parts)
     return [replace(each, is_open=is_open(each.table)) if each.is_open else each for each in kept]

@@ -55,6 +55,10 @@ CREATE TABLE event (
 CREATE TABLE event_one PARTITION OF event FOR VALUES IN ('one', 'secret-bound');
 INSERT INTO event (kind, at, size) VALUES ('one', ('High St', 3), 4);
 CREATE VIEW archive.ones AS SELECT id FROM event_one;
+CREATE TABLE archive.paper AS SELECT 1 AS id;
+CREATE TABLE archive.deed () INHERITS (archive.paper);
+INSERT INTO archive.deed VALUES (2);
+CREATE VIEW archive.papers AS SELECT id FROM archive.paper;
 CREATE DOMAIN secret_ranking AS secret_grade;
 CREATE INDEX client_partly ON client (id) WHERE country = 'secret-partial';
 CREATE INDEX branch_lower ON branch (lower(code));

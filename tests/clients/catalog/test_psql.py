@@ -49,3 +49,10 @@ def test_a_dump_restores_to_the_twin(bank, source, ana):
         assert column(twin, "SELECT viewname FROM pg_views WHERE schemaname = 'public'") == ["offices"]
         keys = "SELECT conname FROM pg_constraint WHERE contype IN ('u', 'f') AND oid >= 16384 ORDER BY 1"
         assert twin.execute(keys).fetchall() == [("branch_code_key",), ("client_branch_fkey",), ("client_email_key",)]
+
+
+@pytest.mark.parametrize("source", ["pg18"])
+def test_a_dump_of_inserts_has_each_row_once(bank, source):
+    dump = bank.program(source, "pg_dump", "--no-owner", "--inserts")
+    tables = ("public.event", "public.others", "archive.paper", "archive.deed", "archive.papers")
+    assert [dump.count(f"INSERT INTO {table} VALUES") for table in tables] == [1, 1, 1, 1, 2]
