@@ -121,7 +121,7 @@ class Commands:
         held, has_committed = self._registry.to_be_held(), False
         try:
             for name in held if commit and self._state.status != "E" else ():
-                await self._queries.hold(self._registry.portal(name), trace)
+                await self._hold(self._registry.portal(name), trace)
         except BaseException:
             commit = False
             raise
@@ -133,6 +133,9 @@ class Commands:
                 for name in () if has_committed else held:
                     await self._registry.close_portal(name)
         return has_committed
+
+    async def _hold(self, cursor: Portal, trace: Trace) -> None:
+        await self._queries.hold(cursor, self._registry.room_to_hold(), trace)
 
     async def _show(self, name: str) -> str:
         if name == POLICY_VERSION:
@@ -175,10 +178,12 @@ class Commands:
                 cursor = Portal(self._part(portal.prepared, query), portal.parameters, portal.parameter_formats)
                 cursor.prepared.types, cursor.is_binary = portal.prepared.types, command.is_binary
                 cursor.is_held, cursor.result_formats = command.is_held, (1,) if command.is_binary else ()
+                if command.is_held:
+                    cursor.bars_version = await self._state.journal.screening.current_version()
                 await self._queries.describe(cursor.prepared, trace)
                 await self._registry.add_portal(name, cursor)
                 if self._state.status == "I":
-                    await self._queries.hold(cursor, trace)
+                    await self._hold(cursor, trace)
                 return "DECLARE CURSOR"
             case Forget():
                 return await self._forget(command, portal, trace)
@@ -240,7 +245,7 @@ class Commands:
                 raise SqlError(errors.NOT_SUPPORTED, "a cursor's rows must all be fetched in one format")
             await cursor.cursor.close()
             cursor.cursor, cursor.result_formats = None, formats
-            await self._queries.hold(cursor, trace)
+            await self._hold(cursor, trace)
         try:
             rows = await self._queries.fetch(
                 cursor, command.count, sink if shows else Discard(), trace, describe=describe

@@ -53,6 +53,7 @@ class Portal:
     finished: bool = False
     is_binary: bool = False  # of a cursor that was declared so
     is_held: bool = False  # likewise
+    bars_version: int = 0  # as a held cursor's DECLARE found it
     miscount: str = PROTOCOL_VIOLATION  # the SQLSTATE for a wrong number of parameters, which depends on who gave them
     begun: int = field(default_factory=time.monotonic_ns)  # a rollback to an earlier savepoint closes it
 

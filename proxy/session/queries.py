@@ -25,6 +25,7 @@ from proxy.sql.plan import Plan
 from proxy.wire import backend
 
 _COMPILE_FAILURES = ("42", "0A")
+_HELD_AT_ONCE = 20_000  # rows
 
 
 class Queries:
@@ -144,6 +145,8 @@ class Queries:
             raise Refusal(
                 INSUFFICIENT_PRIVILEGE, "what you may see has changed since this cursor was opened", hint=hint
             )
+        if isinstance(portal.cursor, HeldRows) and plan.decisions:
+            await self._refuse_after_erasure(portal)
         if describe:
             fields = prepared.told[1] if prepared.told and prepared.told[0] is plan else None
             sink.write(
@@ -177,12 +180,13 @@ class Queries:
         trace.rows = before + rows
         return rows
 
-    async def hold(self, portal: Portal, trace: Trace) -> None:
+    async def hold(self, portal: Portal, room: int, trace: Trace) -> None:
         """Reads the rest of a cursor's rows, so that it no longer needs its transaction."""
-        held = HeldRows(is_whole=not portal.cursor)
+        held = HeldRows(room, is_whole=not portal.cursor)
         try:
-            await self.fetch(portal, 0, held, replace(trace), describe=False)
-            await held.drain()
+            while await self.fetch(portal, _HELD_AT_ONCE, held, replace(trace), describe=False) == _HELD_AT_ONCE:
+                await held.check()
+            await held.check()
             assert portal.cursor
             await portal.cursor.close()
         except BaseException as error:
@@ -208,6 +212,12 @@ class Queries:
 
     async def with_tokens(self, portal: Portal, plan: Plan) -> Portal:
         return await asyncio.to_thread(with_tokens, portal, plan, self._gateway.revealer) if plan.lookups else portal
+
+    async def _refuse_after_erasure(self, portal: Portal) -> None:
+        """Nothing tells whose the held rows are."""
+        if await self._journal.screening.current_version() != portal.bars_version:
+            message = "somebody was erased or readmitted since this cursor was declared"
+            raise Refusal(SCHEMA_CHANGED, message, hint="Close it, and run the query again.")
 
     def _is_in_use(self, context: Context) -> bool:
         return self._current_context() is context

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from proxy import errors
 from proxy.errors import SqlError
-from proxy.session.held_rows import HeldRows
+from proxy.session.held_rows import MAX_HELD_BYTES, HeldRows
 from proxy.session.portals import Portal, Prepared, Trace
 
 MAX_PREPARED, MAX_PORTALS = 10_000, 100
@@ -70,6 +70,10 @@ class Registry:
 
     def to_be_held(self) -> list[str]:
         return [name for name, each in self.portals.items() if each.is_held and not isinstance(each.cursor, HeldRows)]
+
+    def room_to_hold(self) -> int:
+        cursors = (each.cursor for each in self.portals.values())
+        return MAX_HELD_BYTES - sum(each.size for each in cursors if isinstance(each, HeldRows))
 
     def drop_portals(self) -> None:
         """For the end of a transaction, which closes the engine's cursors."""

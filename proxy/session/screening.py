@@ -33,7 +33,7 @@ class Screening:
 
     async def begin_write(self) -> bool:
         """Comes before the write is planned. Tells whether anybody is barred."""
-        version = await self._current_version()
+        version = await self.current_version()
         if self._version is None:
             self._version = version
         self._was_empty |= not version
@@ -44,7 +44,7 @@ class Screening:
 
     async def before_commit(self, is_screened: Callable[[], bool]) -> None:
         """`is_screened` tells whether any written table has a screen by now."""
-        if self._version is None or await self._current_version() in (0, self._version):
+        if self._version is None or await self.current_version() in (0, self._version):
             return
         if self._room < 0 or (self._was_empty and is_screened()):
             message = "somebody was erased while this transaction was open, and nothing was written"
@@ -86,7 +86,7 @@ class Screening:
         )
         await rows.conclude()
 
-    async def _current_version(self) -> int:
+    async def current_version(self) -> int:
         if self._authority.bars_are_stale():
             await asyncio.to_thread(self._authority.refresh_bars)
         return self._authority.bars_version

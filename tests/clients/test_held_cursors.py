@@ -1,7 +1,13 @@
 """A cursor that is declared WITH HOLD outlasts its transaction."""
 
+import asyncio
+import tempfile
+
 import pytest
 
+from proxy.errors import SqlError
+from proxy.session.held_rows import HeldRows
+from proxy.wire.backend import data_row
 from tests.server.shop import CLEAR, FIRST_EMAIL, column, failure
 
 IDS = "SELECT id FROM customer ORDER BY id"
@@ -29,6 +35,29 @@ def test_it_goes_on_where_it_was(ana):
     assert failure(ana, "FETCH plain").sqlstate == "34000"
     ana.execute("DISCARD ALL")
     assert failure(ana, "FETCH c").sqlstate == "34000"
+
+
+def test_it_is_read_in_several_parts(ana):
+    ana.execute("DECLARE c CURSOR WITH HOLD FOR SELECT n::int FROM generate_series(1, 40000) AS t(n) ORDER BY 1")
+    assert column(ana, "FETCH ALL c") == list(range(1, 40001))
+
+
+def test_its_file_is_bounded_and_holds_no_value(tmp_path, monkeypatch):
+    file, row = tmp_path / "held", data_row([CLEAR.encode()])
+    monkeypatch.setattr(tempfile, "SpooledTemporaryFile", lambda *_, **__: file.open("w+b"))
+
+    async def fill():
+        held = HeldRows(len(row), is_whole=True)
+        held.write(row)
+        await held.check()
+        held.write(row)
+        with pytest.raises(SqlError, match="can keep at most"):
+            await held.check()
+        await held.close()
+
+    asyncio.run(fill())
+    assert len(file.read_bytes()) == len(row)
+    assert CLEAR.encode() not in file.read_bytes()
 
 
 def test_it_has_the_rows_as_of_the_commit(ana):

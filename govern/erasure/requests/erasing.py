@@ -146,6 +146,8 @@ class Erasing:
                 case.change(steps=tuple(steps))
 
     def _finish(self, cases: list[Case]) -> list[Case]:
+        if any(case.trail and case.request.status != "deleted" for case in cases):
+            SuppressionList(self._office.state).announce()
         for case in cases:
             if case.request.status != "deleted":
                 case.change(status="deleted", deleted=case.request.deleted if case.request.spares_newcomers else now())

@@ -71,6 +71,11 @@ class SuppressionList:
         with self._changing() as connection:
             self._database.insert(connection, suppressions, orjson.dumps(rows), "keep")
 
+    def announce(self) -> None:
+        """Gives the list a new version, by which a server knows that rows which it holds may be an erased subject's."""
+        with self._changing():
+            pass
+
     def readmit(
         self, subject: str, names: Sequence[tuple[str, str]], policies: Policies, *, only: bool = False
     ) -> list[str]:

@@ -8,6 +8,7 @@ import psycopg
 import pyarrow as pa
 import pytest
 
+from govern.erasure.requests import erasing
 from tests.erasure.suppression.shop import EMAIL, MARK, PHONE, POLICY, SCHEMA, govern, holds_mark, load, suppress
 from tests.lake.conftest import SOURCES as LAKES
 from tests.lake.lakes import Delta, Iceberg
@@ -245,3 +246,20 @@ def test_the_first_erasure_reaches_a_running_server_whose_state_is_in_postgresql
             first.commit()
         second.commit()
         refusal(first, insert)
+
+
+def test_no_cursor_holds_a_subjects_rows_past_the_erasure(tmp_path, postgres18, monkeypatch):
+    sources = sources_in(tmp_path / "data", {"pg18": postgres18}, "suppressed_held")
+    project = Project(tmp_path / "project", sources, POLICY)
+    declare, apply_plans = "DECLARE {} CURSOR WITH HOLD FOR SELECT email FROM signup".format, erasing.apply_plans
+    with project.serving("eng"), project.connect("eng", "pg18") as eng:
+        eng.execute(declare("before"))
+        monkeypatch.setattr(
+            erasing, "apply_plans", lambda *given: eng.execute(declare("during")) and apply_plans(*given)
+        )
+        assert govern(project, "erase", "customer", "id.customer=1")[0] == 0
+        eng.execute(declare("after"))
+        for cursor in ("before", "during"):
+            with pytest.raises(psycopg.errors.SerializationFailure, match="erased"):
+                eng.execute(f"FETCH ALL {cursor}")
+        assert eng.execute("FETCH ALL after").fetchall() == [("bo@example.org",)]
