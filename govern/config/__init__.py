@@ -69,7 +69,8 @@ class Config(BaseModel, frozen=True):
         """The cluster that runs this source's statements, if one does."""
         source = self.sources[name]
         engine = source.engine if isinstance(source, IcebergSource) else source
-        named = self.sources[engine] if isinstance(engine, str) else engine
+        # A named source's schemas limit only what it serves itself.
+        named = self.sources[engine].model_copy(update={"schemas": ()}) if isinstance(engine, str) else engine
         return named if isinstance(named, TrinoSource) else None
 
 

@@ -18,6 +18,7 @@ from proxy.engines.trino.address import Address, parse_url
 
 _FUNCTION = re.compile(r"([\w$]+\.)?[\w$]+")
 CATALOG_TYPES = ("sql", "rest")
+_INLINE_ENGINE = 'write the cluster as engine: {type: trino, url: "https://host:8443", catalog: iceberg}'
 
 
 def _function(name: str) -> str:
@@ -63,7 +64,7 @@ def _check_coordinator(text: str) -> None:
     try:
         parse_url(text)
     except ValueError as error:
-        raise Unfit(str(error), "write it as https://user@host:8443") from None
+        raise Unfit(str(error), "write it as https://host:8443 or http://host:8080") from None
 
 
 def _trino_name(name: str) -> str:
@@ -81,6 +82,7 @@ class TrinoSource(_Source):
     catalog: _TrinoName
     default_schema: _TrinoName | None = Field(None, alias="schema")
     schemas: tuple[_TrinoName, ...] = ()
+    user: Annotated[Setting | None, setting("user")] = None
     password: Annotated[Setting | None, setting("password")] = None
     token: Annotated[Setting | None, setting("token")] = None
     ca_file: Annotated[Setting | None, setting("ca_file", check_path)] = None
@@ -97,9 +99,9 @@ class TrinoSource(_Source):
 
     @property
     def address(self) -> Address:
-        password, token = (each.expand() if each else None for each in (self.password, self.token))
-        where = parse_url(self.url.expand()), self.catalog, self.schemas, self.default_schema
+        user, password, token = (each.expand() if each else None for each in (self.user, self.password, self.token))
         try:
+            where = parse_url(self.url.expand(), user), self.catalog, self.schemas, self.default_schema
             return Address(*where, password, token, self.ca_file.path() if self.ca_file else None)
         except ValueError as error:
             raise GovernError(str(self.url.place.mistake(str(error)))) from None
@@ -110,7 +112,7 @@ def _engine(value: object, info: ValidationInfo) -> str | TrinoSource:
     if isinstance(value, str):
         return value
     if not isinstance(value, dict) or value.get("type") != "trino":
-        raise Unfit("expected the name of a trino source", "or its settings, as {type: trino, url: ..., catalog: ...}")
+        raise Unfit("expected the name of a trino source, or its settings", _INLINE_ENGINE)
     node, mistakes = info.context.mapping.get("engine"), list[Mistake]()
     source: TrinoSource | None = validate(SOURCE_TYPES["trino"], node, mistakes, Origin(node, info.context.folder))
     if not source:
@@ -176,4 +178,8 @@ def unknown_engines(section: Node, sources: Mapping[str, Source | None]) -> Iter
     for name, source in sources.items():
         if isinstance(source, IcebergSource) and isinstance(source.engine, str) and source.engine not in known:
             place = section.get(name).get("engine").place
-            yield place.mistake(f"there is no trino source {shown(source.engine)}", suggest(source.engine, known))
+            if "/" in source.engine:  # a URL, which may hold a password
+                yield place.mistake("expected the name of a trino source, or its settings", _INLINE_ENGINE)
+            else:
+                hint = suggest(source.engine, known) if known else _INLINE_ENGINE
+                yield place.mistake(f"there is no trino source {shown(source.engine)}", hint)

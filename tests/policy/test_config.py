@@ -85,6 +85,7 @@ def test_a_variable_is_read_only_when_its_value_is_needed(load, monkeypatch):
         ("sources: {a: {type: trino, url: 'https://h'}}", "key 'catalog' is missing"),
         ("sources: {a: {type: trino, url: 'https://ana:hunter2@h', catalog: c}}", "belongs under 'password'"),
         ("sources: {a: {type: trino, url: 'http://h', catalog: c, password: hunter2}}", "never sent over http"),
+        ("sources: {a: {type: iceberg, catalog: {uri: x}, engine: 'https://a:hunter2@h'}}", "or its settings"),
         ("sources: {a: {type: iceberg, catalog: {uri: x}, engine: a}}", "there is no trino source 'a'"),
         ("sources: {a: {type: iceberg, catalog: {uri: x}, engine: {type: trino, url: h}}}", "URL of a Trino"),
         ("sources: {a: {type: iceberg, catalog: {type: glue, uri: x}}}", "unknown type of catalog"),

@@ -41,7 +41,7 @@ def is_addressable(name: TableName) -> bool:
     return "." not in name.schema and str(name) == str(name).lower()
 
 
-def parse_url(url: str) -> Server:
+def parse_url(url: str, user: str | None = None) -> Server:
     """Raises a ValueError that does not quote the URL."""
     try:
         parts = urlsplit(url)
@@ -54,7 +54,9 @@ def parse_url(url: str) -> Server:
         raise ValueError("the password belongs under 'password', not in the URL")
     if parts.path.strip("/") or parts.query or parts.fragment:
         raise ValueError("the URL must end with the host or port")
-    user = unquote(parts.username or "govern")
+    if parts.username and user not in (None, unquote(parts.username)):
+        raise ValueError("the URL names another user than 'user' does")
+    user = user or unquote(parts.username or "govern")
     if not (user.isascii() and user.isprintable()):
-        raise ValueError("the URL's user must be printable ASCII")
+        raise ValueError("the user must be printable ASCII")
     return Server(parts.scheme, parts.hostname, port or _PORTS[parts.scheme], user)

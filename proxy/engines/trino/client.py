@@ -138,6 +138,8 @@ class Statement:
     def _advance(self) -> list[list[Any]]:
         if self._is_canceled:
             raise TrinoFailure("USER_CANCELED")
+        # The library repeats a request that fails. That is safe: Trino runs a posted statement only once its
+        # `nextUri` is asked for, and gives the same page for the same address.
         with _reaching():
             response = self._request.get(self._next) if self._next else self._request.post(self._sql)
         answer = _answer(response)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
@@ -19,7 +20,7 @@ from proxy.engines.trino.directory import Listing, described_columns
 from proxy.engines.trino.failures import translate
 from proxy.engines.trino.parameters import literal
 from proxy.engines.trino.results import Layout, carrier_of
-from proxy.engines.trino.template import Filled, Template, key_path
+from proxy.engines.trino.template import NO_DATA, Filled, Template, key_path
 from proxy.engines.trino.transaction import Transaction
 from proxy.engines.trino.types import from_text
 from proxy.errors import INVALID_PARAMETER_VALUE, IO_ERROR, NOT_SUPPORTED, SchemaChanged, SqlError
@@ -109,7 +110,13 @@ class Execution:
                 raise SqlError(NOT_SUPPORTED, f"{what.verb} is not supported on Trino")
             values = self._values(query)
             change = transaction.stage_for(what.table, self._catalog, is_new=what.verb != "INSERT")
-            statement = self._send(self._template.fill(values, transaction.stand_ins, target=change.stage))
+            fill = partial(self._template.fill, values, transaction.stand_ins, target=change.stage)
+            # The table comes before its rows: files of a statement that fails would otherwise belong to none, and
+            # neither a rollback nor a purge would find them.
+            is_copy = what.verb == "CREATE TABLE AS" and not query.sql.endswith(NO_DATA)
+            if is_copy:
+                self._send(fill(around=("", NO_DATA))).finish()
+            statement = self._send(fill(inserts=is_copy))
             statement.finish()
             if self._link.listing.has_ids:
                 self._look(is_harmless=False)

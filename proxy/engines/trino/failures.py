@@ -52,6 +52,7 @@ _IN_OWN_WORDS = {
     "CONSTRAINT_VIOLATION": ("23502", "a value violates a constraint of its column, such as NOT NULL"),
     "TRANSACTION_CONFLICT": (errors.SCHEMA_CHANGED, "another writer has changed the table meanwhile"),
     "QUERY_TEXT_TOO_LARGE": (errors.TOO_LARGE, "the statement is too long for Trino"),
+    "TOO_MANY_ARGUMENTS": ("54023", "a function or an ARRAY[...] has more arguments than Trino takes"),
     "USER_CANCELED": (errors.CANCELED, "the statement was canceled on Trino"),
     "ADMINISTRATIVELY_KILLED": (errors.CANCELED, "the statement was canceled on Trino"),
     "ABANDONED_QUERY": (errors.CANCELED, "Trino gave the statement up, as its rows were not fetched in time"),
@@ -61,8 +62,10 @@ _IN_OWN_WORDS = {
 }
 # By how they begin: these come without a place.
 _OF_INSERT = "the INSERT's values do not match its columns in number or type; Trino converts no text by itself"
+_OF_ICEBERG = "Iceberg lacks the type of a new column, as it does char, tinyint, smallint and json; cast it to another"
 _BY_OPENING = {
     "Time zone not supported": (errors.INVALID_PARAMETER_VALUE, "Trino does not know the session's time zone"),
+    "Type not supported for Iceberg": (errors.NOT_SUPPORTED, _OF_ICEBERG),
     "Insert query has mismatched column types": (_OF_TEXT["TYPE_MISMATCH"], _OF_INSERT),
 }
 _BY_KIND = {"USER_ERROR": "42000", "INSUFFICIENT_RESOURCES": "53000", "EXTERNAL": errors.IO_ERROR}

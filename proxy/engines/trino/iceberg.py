@@ -13,6 +13,7 @@ from proxy.engines.lake.directory import Directory, Entry
 from proxy.engines.lake.failures import listing
 from proxy.engines.lake.fields import TIMESTAMP, TIMESTAMPTZ, Field
 from proxy.engines.lake.iceberg.catalog import IcebergLake
+from proxy.engines.trino.address import is_addressable
 from proxy.engines.trino.client import Client
 from proxy.engines.trino.staging import is_stage
 from proxy.engines.trino.types import TrinoType, column_of
@@ -63,7 +64,7 @@ class IcebergDirectory:
         entry = self._directory.entry(table.name)
         if entry and not entry.table:
             return entry.fault
-        return None if _is_addressable(table.name) else "Trino cannot name it: it is nested, or not in lower case"
+        return None if is_addressable(table.name) else "Trino cannot name it: it is nested, or not in lower case"
 
     def close(self) -> None:
         self._lake.close()
@@ -92,7 +93,7 @@ class IcebergDirectory:
         listed = "SELECT table_schema, table_name FROM information_schema.tables"
         seen = {TableName(*row) for row in self._client.rows(listed)}
         with listing():
-            lasting = sorted(filter(_is_addressable, before.intersection(self._lake.stamps(None))), key=str)
+            lasting = sorted(filter(is_addressable, before.intersection(self._lake.stamps(None))), key=str)
         lasting = [name for name in lasting if not is_stage(name.name)]
         if not seen.issuperset(lasting):
             raise self._mismatch("lacks some of its tables")
@@ -111,10 +112,6 @@ class IcebergDirectory:
     def _mismatch(self, how: str) -> SqlError:
         message = f"Trino's catalog {self._client.address.catalog} is not the source's Iceberg catalog: it {how}"
         return SqlError("58P01", message, hint="Check the engine's `catalog`, and what Trino lets its user see.")
-
-
-def _is_addressable(name: TableName) -> bool:
-    return "." not in name.schema and str(name) == str(name).lower()
 
 
 def _table(described: Table, entry: Entry | None) -> Table:

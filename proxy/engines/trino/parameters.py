@@ -14,6 +14,7 @@ from proxy.engines.encoding.codecs import TypeId
 from proxy.errors import NOT_SUPPORTED, SqlError
 
 _BAD_MOMENT = "22007"
+_MOST_ITEMS = 254  # that Trino takes in one ARRAY[...]
 _MONTHS = {"year": 12, "mon": 1, "month": 1}
 _SECONDS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "min": 60, "second": 1, "sec": 1}
 _SECONDS_IN: dict[str, int | Decimal] = _SECONDS | {"millisecond": Decimal("1e-3"), "microsecond": Decimal("1e-6")}
@@ -35,13 +36,19 @@ def literal(data: bytes | None, type_id: int, format_code: int, zone: str) -> st
             return write(_in_zone(value, zone) if family == "TIMESTAMPTZ" else value)
         items = [each and (_in_zone(each, zone) if family == "TIMESTAMPTZ" else each) for each in value or ()]
         if any(each is not None for each in items):
-            return f"ARRAY[{', '.join('NULL' if each is None else write(each) for each in items)}]"
+            return _array(["NULL" if each is None else write(each) for each in items])
     except (ValueError, ArithmeticError):
         hint = "Trino takes ISO 8601, in the years 1 to 9999."
         raise SqlError(_BAD_MOMENT, f"invalid value for a parameter of type {family.lower()}", hint=hint) from None
     if value is None:
         return f"CAST(NULL AS {f'array({own})' if spelled.endswith('[]') else own})"
-    return f"CAST(ARRAY[{', '.join(['NULL'] * len(items))}] AS array({own}))"
+    return f"CAST({_array(['NULL'] * len(items))} AS array({own}))"
+
+
+def _array(items: list[str]) -> str:
+    if len(items) <= _MOST_ITEMS:
+        return f"ARRAY[{', '.join(items)}]"
+    return f"flatten({_array([_array(items[at : at + _MOST_ITEMS]) for at in range(0, len(items), _MOST_ITEMS)])})"
 
 
 def _typed(keyword: str, spell: Callable[[str], str] = str) -> Callable[[str], str]:

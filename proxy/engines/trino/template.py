@@ -14,6 +14,8 @@ _TOKEN = re.compile(
     rf"""'[^']*+'|{_NAME}\.{_NAME}\.{_NAME}|"[^"]*+"|(\b(?:LIMIT|OFFSET|FIRST|NEXT)\s+)?\$(\d+)""", re.IGNORECASE
 )
 _TOP_WITH = re.compile(r"[\s(]*WITH\s+(RECURSIVE\s+)?")
+_BEFORE_QUERY = re.compile(rf"CREATE TABLE {_NAME}\.{_NAME}\.{_NAME}\s*(?:\((?:{_NAME}|[^\")])*\)\s*)?AS\b")
+NO_DATA = " WITH NO DATA"
 _KEY = 0  # the parameter that no caller can write
 # The key travels as the session's path, which is in no statement's text, and so in no list of queries.
 KEY_SQL = "from_hex(regexp_extract(current_path, 'key_([0-9a-f]*)', 1))"
@@ -71,14 +73,22 @@ class Template:
         target: str | None = None,
         checked: Iterable[Table] = (),
         around: tuple[str, str] = ("", ""),
+        inserts: bool = False,
     ) -> Filled:
-        """`value` takes a parameter's number, and whether it counts rows. `target` replaces the first table's name."""
+        """`value` takes a parameter's number, and whether it counts rows. `target` replaces the first table's name.
+
+        `inserts` turns a CREATE TABLE AS into the INSERT that fills that table.
+        """
         edits = [
             (start, end, KEY_SQL if number == _KEY else value(number, counts_rows))
             for start, end, number, counts_rows in self._parameters
         ]
         for at, (start, end, name) in enumerate(self._tables):
-            if text := (not at and target) or (stand_ins or {}).get(name):
+            if inserts and not at:
+                opening = _BEFORE_QUERY.match(self.sql)
+                assert opening
+                edits.append((0, opening.end(), f"INSERT INTO {target}"))
+            elif text := (not at and target) or (stand_ins or {}).get(name):
                 edits.append((start, end, text))
         if self._with:
             edits.append((self._with.end(), self._with.end(), "".join(map(self._check, range(2**31), checked))))

@@ -11,11 +11,15 @@ from proxy.engines.duckdb.quoting import identifier
 from proxy.engines.trino.client import Client, TrinoFailure
 from proxy.engines.trino.directory import Listing
 from proxy.engines.trino.failures import translate
-from proxy.engines.trino.staging import new_stage
+from proxy.engines.trino.staging import new_stage, seize
 from proxy.errors import INSUFFICIENT_PRIVILEGE, NOT_SUPPORTED, READ_ONLY, SCHEMA_CHANGED, UNDEFINED_SAVEPOINT, SqlError
 from proxy.writes import STAGED
 
 _SAVEPOINT = re.compile(r"(SAVEPOINT|RELEASE|ROLLBACK(?=.*\bTO\b))\b.*?(\S+)$", re.DOTALL)
+# After any other failure the statement may have taken effect: one that is killed goes on with a commit that has begun.
+_REFUSED = re.compile(
+    r"\w+_(NOT_FOUND|ALREADY_EXISTS|NOT_EMPTY)|CONSTRAINT_VIOLATION|TRANSACTION_CONFLICT|PERMISSION_DENIED|NOT_SUPPORTED"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -27,6 +31,7 @@ class Change:
     after: Table | None = None  # the table as it will be, once that is known
     stage: str = ""  # the SQL name of the table that holds the new rows
     deferred: str = ""  # or else the statement itself
+    is_renaming: bool = False  # perhaps still, if the answer was lost
 
 
 class Transaction:
@@ -103,7 +108,7 @@ class Transaction:
         try:
             self._publish(change)
         except TrinoFailure as failure:
-            if failure.kind == "USER_ERROR":
+            if failure.kind == "USER_ERROR" and _REFUSED.fullmatch(failure.name):
                 raise _not_committed(failure) from None
             error = translate(failure)
             raise SqlError(error.sqlstate, error.message, hint="Look whether the commit landed.") from None
@@ -122,14 +127,16 @@ class Transaction:
             names = ", ".join(identifier(column.name) for column in change.before.columns)
             self._client.execute(f"INSERT INTO {target} ({names}) SELECT {names} FROM {change.stage}")
         else:
+            change.is_renaming = True
             self._client.execute(f"ALTER TABLE {change.stage} RENAME TO {target}")
             change.stage = ""
 
     def _discard(self) -> None:
         change, self.change, self._writes = self.change, None, 0
-        if change and change.stage:
+        if change and change.name and change.stage:
             try:
-                self._client.execute(f"DROP TABLE IF EXISTS {change.stage}")
+                stage = seize(self._client, change.stage, change.name) if change.is_renaming else change.stage
+                self._client.execute(f"DROP TABLE IF EXISTS {stage}")
             except TrinoFailure as failure:
                 _log.warning("the table %s is left until the next purge: %s", change.stage, failure)
 

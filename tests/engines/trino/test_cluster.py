@@ -32,7 +32,7 @@ def lake(trino):
 
 def project_of(trino, lake, folder, catalog):
     sources = {"lake": {"type": "iceberg", "catalog": trino.lake(lake.name), "engine": "cluster"}}
-    return Project(folder, sources | {"cluster": trino.source(catalog)}, POLICY)
+    return Project(folder, sources | {"cluster": trino.source(catalog, schemas=["none"])}, POLICY)
 
 
 def asked(project, *steps):
@@ -80,5 +80,5 @@ def test_a_worker_masks_and_writes(trino, lake, tmp_path):
     assert sorted(rows) == sorted([digest.hexdigest()] for digest in digests)
     assert lake.load_table(f"gold.{copy}").scan().count() == 2
     nodes = f"""SELECT DISTINCT node_id FROM system.runtime.tasks JOIN system.runtime.queries USING (query_id)
-        WHERE source = 'govern' AND query LIKE 'CREATE%{lake.name}%'"""
+        WHERE source = 'govern' AND query LIKE 'INSERT%{lake.name}%'"""
     assert ("worker",) in trino.sql(nodes)

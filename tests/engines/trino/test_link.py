@@ -5,7 +5,11 @@ import socket
 from dataclasses import replace
 
 import pytest
+import requests
+from requests.adapters import HTTPAdapter
 
+from govern.config import load_config
+from govern.errors import GovernError
 from proxy.engines import Query
 from proxy.engines.trino import directory
 from proxy.engines.trino.address import Address, parse_url
@@ -13,8 +17,8 @@ from proxy.engines.trino.client import Client, TrinoFailure, Unreachable
 from proxy.engines.trino.failures import translate
 from proxy.errors import SqlError
 from tests.engines.duckdb.client import KEY, answer, failure, texts
-from tests.engines.trino.cluster import address, play, states
-from tests.projects import eventually
+from tests.engines.trino.cluster import address, own_schema, play, states
+from tests.projects import Project, eventually
 from tests.trino_server import PASSWORD, USER, unique
 
 
@@ -37,6 +41,18 @@ def test_a_password_and_a_token_go_over_tls_only(trino):
         Address(parse_url(trino.url), "tpch", password=PASSWORD)
 
 
+def test_the_user_is_a_key_or_in_the_url_and_by_default_govern(tmp_path):
+    entries = {"a": ("h", {}), "b": ("h", {"user": "x@y"}), "c": ("x%40y@h", {}), "d": ("z@h", {"user": "x"})}
+    sources = {
+        name: {"type": "trino", "url": f"http://{place}:8080", "catalog": "c", **more}
+        for name, (place, more) in entries.items()
+    }
+    config = load_config(Project(tmp_path, sources, "").folder)
+    assert [config.trino(name).address.server.user for name in "abc"] == ["govern", "x@y", "x@y"]
+    with pytest.raises(GovernError, match="another user"):
+        _ = config.trino("d").address
+
+
 def test_an_absent_server_or_catalog_is_named(trino):
     with socket.create_server(("127.0.0.1", 0)) as gone:
         closed = Address(parse_url(f"http://127.0.0.1:{gone.getsockname()[1]}"), "tpch")
@@ -44,6 +60,22 @@ def test_an_absent_server_or_catalog_is_named(trino):
         with pytest.raises(SqlError) as caught:
             play(where, None)
         assert caught.value.sqlstate == sqlstate
+
+
+def test_a_request_that_is_sent_again_writes_once_and_loses_no_page(trino, monkeypatch):
+    def send(adapter, request, **options):
+        response = real(adapter, request, **options)
+        if (request.url, request.body) not in answered:
+            answered.add((request.url, request.body))
+            raise requests.ConnectionError
+        return response
+
+    table, answered, real = f"{own_schema(trino, 'memory')}.once", set(), HTTPAdapter.send
+    monkeypatch.setattr(HTTPAdapter, "send", send)
+    with Client(address(trino, "memory")) as client:
+        client.execute(f"CREATE TABLE {table} (n integer)")
+        assert client.execute(f"INSERT INTO {table} VALUES 1") == 1
+        assert list(client.rows(f"SELECT n FROM {table}")) == [[1]]
 
 
 def test_only_a_slow_listing_is_kept(trino, monkeypatch):

@@ -1,12 +1,17 @@
 """Writes through a Trino source: staged, checked, given their lineage, and only then shown."""
 
 from datetime import date
+from pathlib import Path
+from unittest.mock import Mock
 
 import psycopg
 import pytest
 
-from proxy.engines.trino.client import Client
+from proxy.catalog import Catalog
+from proxy.engines.trino.client import Client, TrinoFailure
 from proxy.engines.trino.staging import drop_stages, is_stage
+from proxy.engines.trino.transaction import Transaction
+from proxy.errors import SqlError
 from tests.engines.trino.cluster import address
 from tests.erasure.suppression.shop import EMAIL, suppress
 
@@ -92,6 +97,41 @@ def test_a_transaction_has_one_table_and_leaves_nothing_if_it_is_not_committed(w
 def test_other_writes_are_refused(warehouse, sql):
     with warehouse.connect("eng", "shop") as eng, pytest.raises(psycopg.errors.FeatureNotSupported):
         eng.execute(sql)
+
+
+def test_the_files_of_a_copy_that_fails_go_with_its_stage(warehouse):
+    lake = Path(warehouse.trino.lake("iceberg")["warehouse"].removeprefix("file://"))
+    rows = "SELECT TIMESTAMP '2020-01-02 03:04:05', 1 / n FROM UNNEST(ARRAY[1, 0]) t (n)"
+    made = f'CREATE TABLE "made AS" (a, "b) AS ""x") AS WITH w (a, b) AS ({rows}) SELECT * FROM w'
+    with warehouse.connect("eng", "ice", autocommit=False) as eng:
+        with pytest.raises(psycopg.errors.DivisionByZero):
+            eng.execute(made)
+        [stage] = filter(is_stage, warehouse.tables("ice"))
+        [folder] = lake.glob(f"{warehouse.schemas['ice']}/{stage}*")
+        (folder / "left-by-a-worker.parquet").touch()
+        eng.rollback()
+        assert not folder.exists()
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match="cast it"):
+            eng.execute("CREATE TABLE small AS SELECT SMALLINT '1' AS n")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_certain"),
+    [
+        ("SCHEMA_NOT_EMPTY", True),
+        ("ADMINISTRATIVELY_KILLED", False),
+        ("USER_CANCELED", False),
+        ("ABANDONED_QUERY", False),
+    ],
+)
+def test_a_commit_that_is_killed_may_have_landed_and_so_keeps_its_lineage(name, is_certain):
+    client = Mock(address=Mock(schemas=()), execute=Mock(side_effect=TrinoFailure(name, kind="USER_ERROR")))
+    transaction = Transaction(client, Mock())
+    transaction.run("BEGIN READ WRITE")
+    transaction.defer("DROP SCHEMA s", None, Catalog("c", {}, ()))
+    with pytest.raises(SqlError) as caught:
+        transaction.run("COMMIT")
+    assert caught.value.sqlstate.startswith("40") is ("nothing was written" in caught.value.message) is is_certain
 
 
 def test_nothing_is_made_outside_the_served_schemas(warehouse):
