@@ -58,9 +58,10 @@ def rows_left(request: Request, actions: Collection[Action]) -> int:
 
 
 def shown(request: Request) -> list[Step]:
-    """A table without rows appears once."""
+    """A table without rows appears once. One whose purge fell short is not called purged."""
     busy = {step.table for step in request.steps if step.rows or step.left}
     steps = (step for step in request.steps if step.rows or step.left or step.table not in busy)
+    steps = (step.changed(state="done") if step.unpurged and step.state == "purged" else step for step in steps)
     return list({(step.table, step.action if step.table in busy else ""): step for step in steps}.values())
 
 

@@ -61,9 +61,9 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def execute(self, sql: str, properties: Mapping[str, str] | None = None) -> int:
+    def execute(self, sql: str, schema: str | None = None) -> int:
         """Returns the number of rows that it wrote."""
-        with self.statement(sql, properties=properties) as statement:
+        with self.statement(sql, schema=schema) as statement:
             statement.finish()
             return statement.written or 0
 
@@ -81,12 +81,18 @@ class Client:
         properties: Mapping[str, str] | None = None,
         path: str | None = None,
         prepared: str | None = None,
+        schema: str | None = None,
     ) -> Statement:
         """Nothing is sent yet. The rest is Trino's session, in which `prepared` is the statement named `govern`."""
         address = self.address
         scheme, host, port, user = address.server
         session = ClientSession(
-            user, catalog=address.catalog, source="govern", timezone=zone, properties=dict(properties or {})
+            user,
+            catalog=address.catalog,
+            schema=schema,
+            source="govern",
+            timezone=zone,
+            properties=dict(properties or {}),
         )
         session.prepared_statements = {"govern": prepared} if prepared else {}
         host = f"[{host}]" if ":" in host else host

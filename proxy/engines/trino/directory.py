@@ -23,6 +23,9 @@ _USUAL_SCHEMAS = ("default", "main", "public")
 _LISTING = """
     SELECT 'table', table_schema, table_name, table_type, NULL, 0 FROM information_schema.tables WHERE {0}
     UNION ALL SELECT 'view', table_schema, table_name, view_definition, NULL, 0 FROM information_schema.views WHERE {0}
+    UNION ALL SELECT 'materialized', table_schema, table_name, definition, NULL, 0
+        FROM (SELECT schema_name AS table_schema, name AS table_name, definition
+            FROM system.metadata.materialized_views WHERE catalog_name = {1}) WHERE {0}
     UNION ALL SELECT 'column', table_schema, table_name, column_name, data_type, ordinal_position
         FROM information_schema.columns WHERE {0}
     UNION ALL SELECT 'schema', schema_name, NULL, NULL, NULL, 0 FROM information_schema.schemata"""
@@ -105,8 +108,9 @@ class Directory:
             condition += f" AND {_among('table_name', names or [''])}"
         definitions: dict[TableName, str | None] = {}
         columns: dict[TableName, list[tuple[int, str, str]]] = {}
-        schemas = set()
-        for what, schema, bare, text, type_text, position in self._client.rows(_LISTING.format(condition)):
+        schemas, materialized = set(), set()
+        listing = _LISTING.format(condition, string(self._address.catalog))
+        for what, schema, bare, text, type_text, position in self._client.rows(listing):
             name = TableName(schema, bare)
             if what == "schema":
                 schemas.add(schema)
@@ -114,10 +118,18 @@ class Directory:
                 columns.setdefault(name, []).append((position, text, type_text))
             elif what == "view":
                 definitions[name] = text or ""
+            elif what == "materialized":  # which information_schema calls a base table
+                definitions[name] = text or ""
+                materialized.add(name)
             elif definitions.get(name) is None:
                 definitions[name] = "" if text == "VIEW" else None
         tables = {
-            name: Table(name, self._columns(name, sorted(columns[name])), definitions[name])
+            name: Table(
+                name,
+                self._columns(name, sorted(columns[name])),
+                definitions[name],
+                is_materialized=name in materialized,
+            )
             if name in columns
             else Table(name, ())
             for name in sorted(definitions, key=str)

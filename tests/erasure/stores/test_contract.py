@@ -81,9 +81,15 @@ def test_values_are_written_alike_by_every_store(bench, people):
     assert list(map(datetime.fromisoformat, cells[4:])) == [NOON - TICK, (NOON - TICK).replace(tzinfo=UTC)]
 
 
+@pytest.fixture(scope="module")
+def texts(bench, people):
+    rows = bench.store.tally(people, None, PEOPLE.column_names).elements()
+    return dict(zip(PEOPLE.column_names, zip(*rows, strict=True), strict=True))
+
+
 @pytest.mark.parametrize("column", PEOPLE.column_names)
-def test_what_was_written_for_a_value_finds_it_again(bench, people, column):
-    written = Counter({key: rows for key, rows in bench.store.tally(people, None, [column]).items() if key != (None,)})
+def test_what_was_written_for_a_value_finds_it_again(bench, people, texts, column):
+    written = Counter((text,) for text in texts[column] if text is not None)
     assert len(written) == len(PEOPLE[column].drop_null().unique())
     assert bench.store.tally(people, where(Match((column,), frozenset(written))), [column]) == written
     first = min(written)
@@ -144,9 +150,11 @@ def test_a_null_equals_no_key(ids):
 
 def test_folding_agrees_with_pythons_and_text_stays_text(bench):
     table = bench.table(pa.table({"word": WORDS}))
-    for key in sorted(set(map(fold, WORDS))):
-        found = bench.store.tally(table, where(match("word", key, folded=True)), ["word"])
-        assert found == {(word,): 1 for word in WORDS if fold(word) == key}
+    keys = sorted(set(map(fold, WORDS)))
+    for bit in range(len(keys).bit_length()):  # any two keys are parted in one of these rounds
+        some = [key for number, key in enumerate(keys, 1) if number >> bit & 1]
+        found = bench.store.tally(table, where(match("word", *some, folded=True)), ["word"])
+        assert found == {(word,): 1 for word in WORDS if fold(word) in some}
     assert bench.store.tally(table, where(match("word", *WORDS[::2])), ["word"]) == {(word,): 1 for word in WORDS[::2]}
     bench.store.apply([Change(table, where(match("word", *map(fold, WORDS[1::2]), folded=True)))])
     left = [word for word in WORDS if fold(word) not in set(map(fold, WORDS[1::2]))]

@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from govern.config import Config
 from govern.erasure.selection import Cells, Selection
-from govern.erasure.stores import Change, Purge, Store, StoreFailure
+from govern.erasure.stores import Change, Purge, Store
 from govern.erasure.stores.iceberg import IcebergStore
 from govern.erasure.stores.iceberg.renewal import OwnRenewal, Renewal
 from govern.erasure.stores.lake import failures
 from govern.erasure.stores.placeholders import Blank
-from govern.erasure.stores.trino.procedures import rewrite_all, rewrite_with_deletes, snapshots_of
+from govern.erasure.stores.trino.procedures import rewrite_all, rewrite_with_deletes
+from govern.erasure.stores.trino.sameness import Sameness
 from govern.erasure.stores.trino.session import Session, reporting
 from govern.erasure.stores.trino.store import ON_THE_CLUSTER, TrinoStore
 from govern.erasure.stores.trino.wear import Wear
@@ -30,6 +31,7 @@ class TrinoLakeStore(Store):
 
     def __init__(self, config: Config, name: str, address: Address) -> None:
         self._lake, self._trino = IcebergStore(config, name), TrinoStore(address, self._unique_columns)
+        self._sameness = Sameness(self._trino.session, self._lake.load)
 
     def tally(self, table: Table, selection: Selection | None, columns: Sequence[str]) -> Counter[Cells]:
         return self._for(table).tally(table, selection, columns)
@@ -59,12 +61,13 @@ class TrinoLakeStore(Store):
 
     def apply(self, changes: Sequence[Change]) -> None:
         for table in {change.table.name: change.table for change in changes}.values():
-            with _tidying(self._trino.session, self._lake, table.name):
-                self._for_writing(table).apply([change for change in changes if change.table.name == table.name])
+            with self._writing(table) as store:
+                store.apply([change for change in changes if change.table.name == table.name])
 
     def refill(self, table: Table, rows: pa.Table | str | None) -> None:
         """Given rows are in memory already, and in a statement they would be in Trino's log."""
-        (self._for_writing(table) if isinstance(rows, str) else self._lake).refill(table, rows)
+        with self._writing(table) as store:
+            (store if isinstance(rows, str) else self._lake).refill(table, rows)
 
     def purge(self, tables: Collection[Table]) -> Mapping[TableName, Purge]:
         if tables:
@@ -81,17 +84,24 @@ class TrinoLakeStore(Store):
     def _for(self, table: Table) -> Store:
         """A name that has gone to another column would select, or blank, the wrong values."""
         with failures.reporting(f"read {table.name}"):
-            self._lake.as_planned(table)
-        return self._trino if is_addressable(table.name) else self._lake
+            found = self._lake.as_planned(table)
+            if not is_addressable(table.name):
+                return self._lake
+            self._sameness.check(found)
+        return self._trino
 
-    def _for_writing(self, table: Table) -> Store:
-        if (store := self._for(table)) is self._trino:
-            with failures.reporting(f"change {table.name}"):
-                _check_same(self._trino.session, self._lake.load(table.name))
-        return store
+    @contextmanager
+    def _writing(self, table: Table) -> Iterator[Store]:
+        """The read that verifies the write then checks where it has landed."""
+        store = self._for(table)
+        self._sameness.forget(table.name)
+        with _tidying(self._trino.session, self._lake, table.name):
+            yield store
 
     def _renewal(self, name: TableName) -> Renewal:
-        return _TrinoRenewal(self._trino.session, self._lake) if is_addressable(name) else OwnRenewal(self._lake)
+        if not is_addressable(name):
+            return OwnRenewal(self._lake)
+        return _TrinoRenewal(self._trino.session, self._lake, self._sameness)
 
     def _unique_columns(self, table: Table) -> Collection[str]:
         with failures.reporting(f"read {table.name}"):
@@ -101,18 +111,19 @@ class TrinoLakeStore(Store):
 class _TrinoRenewal:
     """Has Trino rewrite the files from which rows are deleted and, if the metadata shows that to be too little, all."""
 
-    def __init__(self, session: Session, lake: IcebergStore) -> None:
-        self._session, self._lake = session, lake
+    def __init__(self, session: Session, lake: IcebergStore, sameness: Sameness) -> None:
+        self._session, self._lake, self._sameness = session, lake, sameness
         self._has_applied_deletes = False
         self._before_all: set[str] | None = None  # the files from before all were rewritten
 
     def is_due(self, table: IcebergTable) -> bool:
-        _check_same(self._session, table)
+        self._sameness.check(table)
         wear = Wear(table)
         return wear.has_hidden_rows() or self._has_dropped_columns(wear)
 
     def run(self, table: IcebergTable) -> None:
         wear = Wear(table)
+        self._sameness.forget(table.name)
         with _tidying(self._session, self._lake, table.name), reporting(f"rewrite {table.name}"):
             if not self._has_applied_deletes and not self._has_dropped_columns(wear):
                 self._has_applied_deletes = True
@@ -140,15 +151,3 @@ def _tidying(session: Session, lake: IcebergStore, table: TableName) -> Iterator
         if starts := tuple(session.abandoned):
             session.abandoned.clear()
             lake.discard_strays(table, starts)
-
-
-def _check_same(session: Session, table: IcebergTable) -> None:
-    """Were it another table of that name, Trino would erase from the one while Govern vouched for the other."""
-    with reporting(f"read {table.name}"):
-        theirs = snapshots_of(session, table.name)
-    ours = {each.snapshot_id for each in table.native.snapshots()}
-    if (ours or theirs) and ours.isdisjoint(theirs):
-        raise StoreFailure(
-            f"Trino's catalog {session.catalog} has another table {table.name} than the source's own catalog; "
-            "point `engine:` and `catalog:` at the same one"
-        )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import timedelta
+from math import ceil
 
 from govern.erasure.stores import Purge
 from govern.erasure.stores.trino.portions import WRITTEN, write_in_portions
@@ -12,13 +14,18 @@ from proxy.engines.duckdb.quoting import string
 
 UNLISTED = (
     "in an Iceberg table's storage, which Govern cannot list through Trino: earlier metadata files, empty folders, and "
-    "files that no commit names, such as a failed write's or outdated statistics, if they are less than a day old"
+    "files that no commit names, such as a failed write's or outdated statistics, if they are younger than a day "
+    "or than the catalog's minimum retention for them"
 )
 _EVERY_SIZE = "1000TB"
-_ORPHAN_AGE = "1d"  # a younger file that no commit names may be a writer's at work
+_ORPHAN_AGE = timedelta(days=1)  # a younger file that no commit names may be a writer's at work
 _COARSE = ("_year", "_month", "_day", "_hour", "_bucket")  # ends of the names of partition fields
 _WITHOUT_FOLDERS = ("s3:", "s3a:", "s3n:", "gs:")
 _REMEDY = "make the catalog an iceberg source with `engine:`, and erase again"
+_GUARDED = (
+    "Trino's catalog keeps old snapshots for a minimum time, which Govern does not override; have its administrator "
+    "set iceberg.expire_snapshots.min-retention to 0s, or make it an iceberg source with `engine:`, and purge again"
+)
 _HISTORY = (
     "old snapshots are still there; pause its writers, or lower its property history.expire.min-snapshots-to-keep, "
     "and purge again"
@@ -45,6 +52,8 @@ def snapshots_of(session: Session, table: TableName) -> set[int]:
 def purge_iceberg(session: Session, table: TableName) -> Purge:
     """Every file is rewritten, as Trino cannot tell which of them hold a dropped column."""
     name = session.name(table)
+    if session.minimum_retention("expire_snapshots"):
+        return Purge((_GUARDED,))
     if refs := session.rows(f"SELECT lower(type), name FROM {session.name(table, '$refs')} WHERE name <> 'main'"):
         return Purge(tuple(f"the {kind} {ref} keeps old files; remove it, and purge again" for kind, ref in refs))
     old_files = _files(session, table)
@@ -53,11 +62,10 @@ def purge_iceberg(session: Session, table: TableName) -> Purge:
     tainted = snapshots_of(session, table)
     for (written,) in session.rows(f"SELECT {WRITTEN} FROM {name} LIMIT 1"):
         rewrite_all(session, table, f"{WRITTEN} = TIMESTAMP {string(written)}")
-    expiry = f"ALTER TABLE {name} EXECUTE expire_snapshots(retention_threshold => '0s')"
-    session.write(expiry, {"expire_snapshots_min_retention": "0s"})
+    session.write(f"ALTER TABLE {name} EXECUTE expire_snapshots(retention_threshold => '0s')")
     session.write(f"ALTER TABLE {name} EXECUTE drop_extended_stats")
-    sweep = f"ALTER TABLE {name} EXECUTE remove_orphan_files(retention_threshold => '{_ORPHAN_AGE}')"
-    session.write(sweep, {"remove_orphan_files_min_retention": _ORPHAN_AGE})
+    age = ceil(max(_ORPHAN_AGE, session.minimum_retention("remove_orphan_files")).total_seconds())
+    session.write(f"ALTER TABLE {name} EXECUTE remove_orphan_files(retention_threshold => '{age}s')")
     return _inspect(session, table, old_files, tainted)
 
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from govern.erasure.stores import StoreFailure
 from govern.state.leases import confirm_lease
 from proxy.catalog import TableName
+from proxy.engines.duckdb.quoting import string
 from proxy.engines.trino.address import Address
 from proxy.engines.trino.client import Client, TrinoFailure, Unreachable
 from proxy.engines.trino.staging import drop_stages
@@ -24,6 +27,7 @@ _CONFLICTS = ("ICEBERG_COMMIT_ERROR", "TRANSACTION_CONFLICT")
 _CAUSES = {
     "TABLE_NOT_FOUND": "a table that it needs is not there",
     "COLUMN_NOT_FOUND": "a column that it needs is not there; run the request again",
+    "MISSING_SCHEMA_NAME": "its query names a table without a schema; write the name in full",
     "FUNCTION_NOT_FOUND": "a function that it needs does not exist",
     "PERMISSION_DENIED": "the source's user lacks the right; grant it in Trino's access control",
     "NOT_SUPPORTED": "its connector does not support that statement",
@@ -37,8 +41,8 @@ _SIGNS = {  # in Trino's messages, where the error's name says too little
     "at least format version 2": "it is in version 1 of Iceberg; set its property format_version to 2",
     "Partitioning by nested field": "it is partitioned by a field of a struct; change its partitioning",
     "GC is disabled": "its property gc.enabled says that others may use its files; set it to true if none does",
-    "session property": "the cluster's minimum retention is in the way; let the source's user set it for a session",
 }
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 class Page(NamedTuple):
@@ -65,13 +69,18 @@ class Session:
     def rows(self, sql: str) -> list[list[Any]]:
         return [row for page in self.pages(sql) for row in page.rows]
 
-    def write(self, sql: str, properties: Mapping[str, str] | None = None, *, is_repeatable: bool = True) -> None:
-        """Runs it again if another writer's commit comes first. `properties` are the catalog's."""
-        settings = {f"{self.catalog}.{name}": value for name, value in (properties or {}).items()}
+    def minimum_retention(self, procedure: str) -> timedelta:
+        """The administrator's guard. Any session could lower it for itself, and Govern's does not."""
+        text = self._retentions.get(f"{self.catalog}.{procedure}_min_retention", "0s")
+        unit = text.lstrip("0123456789. ")
+        return timedelta(seconds=float(text.removesuffix(unit)) * _SECONDS[unit])
+
+    def write(self, sql: str, *, is_repeatable: bool = True, schema: str | None = None) -> None:
+        """Runs it again if another writer's commit comes first."""
         for attempt in range(1, _ATTEMPTS + 1):
             confirm_lease()
             try:
-                self._client.execute(sql, settings)
+                self._client.execute(sql, schema=schema)
             except TrinoFailure as failure:
                 if failure.name not in _CONFLICTS or not is_repeatable or attempt == _ATTEMPTS:
                     raise
@@ -87,6 +96,11 @@ class Session:
 
     def close(self) -> None:
         self._client.close()
+
+    @cached_property
+    def _retentions(self) -> dict[str, str]:
+        listed = f"SHOW SESSION LIKE {string(f'{self.catalog}.%_min_retention')}"
+        return {name: value for name, value, *_ in self.rows(listed)}
 
 
 @contextmanager

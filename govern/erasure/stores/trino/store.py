@@ -33,6 +33,7 @@ _BEHIND_THE_CONNECTOR = "backups, replicas, logs and earlier versions of objects
 class TrinoStore(Store):
     def __init__(self, address: Address, unique_columns: Callable[[Table], Collection[str]] = lambda _: ()) -> None:
         self.session, self._unique_columns = Session(address), unique_columns
+        self._chosen: dict[tuple[Table, tuple[str, ...]], dict[str, blanking.Filler]] = {}
 
     def tally(self, table: Table, selection: Selection | None, columns: Sequence[str]) -> Counter[Cells]:
         with reporting(f"read {table.name}"):
@@ -99,7 +100,9 @@ class TrinoStore(Store):
         name = self.session.name(table.name)
         with reporting(f"rebuild {table.name}"):
             sql = _replacing(name, table, rows) if rows else f"REFRESH MATERIALIZED VIEW {name}"
-            self.session.write(sql, is_repeatable=False)
+            # A refresh looks for the view's unqualified names in the session's schema, which goes in a header.
+            schema = table.name.schema if not rows and table.name.schema.isascii() else None
+            self.session.write(sql, is_repeatable=False, schema=schema)
 
     def purge(self, tables: Collection[Table]) -> Mapping[TableName, Purge]:
         results = {}
@@ -130,7 +133,9 @@ class TrinoStore(Store):
         return purge_iceberg(self.session, table.name)
 
     def _fillers(self, table: Table, columns: Sequence[str]) -> dict[str, blanking.Filler]:
-        return blanking.fillers(self.session, table, columns, self._unique_columns(table))
+        if (key := (table, tuple(columns))) not in self._chosen:
+            self._chosen[key] = blanking.fillers(self.session, table, columns, self._unique_columns(table))
+        return self._chosen[key]
 
     @cached_property
     def _connector(self) -> str:

@@ -1,4 +1,4 @@
-"""An Iceberg catalog of the tests' own, with Trino's default minimum retention, and room for few partitions."""
+"""An Iceberg catalog of the tests' own, with Trino's default minimum age of orphans, and room for few partitions."""
 
 import asyncio
 import io
@@ -59,8 +59,18 @@ class Warehouse(ExitStack):
 @pytest.fixture(scope="session")
 def guarded_catalog(trino):
     name = unique("erasure")
-    properties = {key: value for key, value in trino._iceberg(name).items() if "retention" not in key}
-    properties["iceberg.max-partitions-per-writer"] = 3
+    properties = {key: value for key, value in trino._iceberg(name).items() if "orphan" not in key}
+    return new_catalog(trino, name, properties | {"iceberg.max-partitions-per-writer": 3})
+
+
+@pytest.fixture
+def metastore_catalog(trino, tmp_path):
+    """Unlike a JDBC catalog it can have materialized views. Its minimum retention is Trino's default."""
+    properties = {"iceberg.catalog.type": "TESTING_FILE_METASTORE", "hive.metastore.catalog.dir": tmp_path.as_uri()}
+    return new_catalog(trino, unique("metastore"), properties)
+
+
+def new_catalog(trino, name, properties):
     listed = ", ".join(f"\"{key}\" = '{value}'" for key, value in properties.items())
     trino.sql(f"CREATE CATALOG {name} USING iceberg WITH ({listed})")
     return name

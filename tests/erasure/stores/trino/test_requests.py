@@ -10,6 +10,7 @@ from govern.erasure.stores.lake.reading import Reader
 from proxy.engines.trino.client import Client, Unreachable
 from tests.erasure.requests.shop import counts
 from tests.erasure.stores.residue import places_of
+from tests.projects import Project
 
 MARK, PEOPLE = "aaqzxk", 5000
 EMAIL = f"{MARK}@example.org"
@@ -46,7 +47,7 @@ def no_embedded_reading(monkeypatch):
 
 
 def test_an_erasure_leaves_no_residue_and_no_table_passes_through_govern(
-    warehouse, govern, traffic, no_embedded_reading, monkeypatch
+    warehouse, govern, traffic, no_embedded_reading
 ):
     warehouse.sql(
         f"CREATE TABLE customer AS SELECT * FROM {EVERYONE}",
@@ -67,27 +68,14 @@ def test_an_erasure_leaves_no_residue_and_no_table_passes_through_govern(
     no_embedded_reading()
     traffic.rows.clear()
 
-    execute = Client.execute
-
-    def lose_an_answer(client, sql, *rest):
-        written = execute(client, sql, *rest)
-        if sql.startswith("UPDATE"):
-            raise Unreachable("Trino cannot be reached")
-        return written
-
-    erase = "erase", "customer", f"pii.email={EMAIL}", "--purge", "--receipt", receipt, *JSON
-    with monkeypatch.context() as patches:
-        patches.setattr(Client, "execute", lose_an_answer)
-        first = govern(project, *erase).json
-    assert first["status"] == "running" and "cannot be reached" in first["obstacles"][0]
-    done = govern(project, *erase).json
-    assert (done["id"], done["status"], done["obstacles"]) == (first["id"], "completed", [])
+    done = govern(project, "erase", "customer", f"pii.email={EMAIL}", "--purge", "--receipt", receipt, *JSON).json
+    assert (done["status"], done["obstacles"]) == ("completed", [])
     deleted = {(f"lake.main.{name}", "delete"): 1 for name in before}
     assert counts(done) == deleted | {("lake.main.invoice", "anonymize"): 1}
 
     assert warehouse.residue(MARK) == places_of(MARK, project.folder) == list(warehouse.folder.rglob("*.stats")) == []
     assert warehouse.residue(hashlib.sha256(EMAIL.upper().encode()).hexdigest()[:16]) == []
-    assert MARK not in traffic and len(traffic.rows) < PEOPLE / 20
+    assert MARK not in traffic and "expire_snapshots" not in traffic and len(traffic.rows) < PEOPLE / 20
     for name, rows in before.items():
         after = set(warehouse.lake.rows(f"main.{name}"))
         assert after < rows and len(rows - after) == 1
@@ -123,7 +111,8 @@ def test_a_bare_source_exports_erases_and_says_what_it_could_not_purge(warehouse
     assert govern(project, "request", "resume").code == govern(project, "request", "export", access, export).code == 0
     assert '{"id":7,"email":"' + EMAIL + '","more":[["at","2020-01-02"]]}' in "".join(export.read_text().split())
 
-    assert govern(project, "erase", "customer", "id.customer=7", "--purge", "--receipt", receipt).code == 0
+    done = govern(project, "erase", "customer", "id.customer=7", "--purge", "--receipt", receipt, *JSON).json
+    assert [each["table"] for each in done["tables"] if each["state"] == "purged"] == ["lake.main.customer"]
     statement = json.loads(receipt.read_text())["statement"]
     purged = {each["table"]: each["purged"] for each in statement["tables"]}
     assert purged == {"lake.main.customer": True, "lake.main.signup": False}
@@ -138,10 +127,40 @@ def test_a_bare_source_exports_erases_and_says_what_it_could_not_purge(warehouse
     assert refused.code == 1 and "nothing was written" in refused.err
 
 
-def test_trinos_delete_files_hide_rows_from_the_embedded_reader_and_nobody_comes_back(warehouse, govern):
+def test_a_materialized_view_is_a_copy_and_a_minimum_retention_stands(
+    trino, metastore_catalog, govern, traffic, tmp_path
+):
+    for statement in (
+        "CREATE SCHEMA main",
+        f"CREATE TABLE customer AS SELECT * FROM (VALUES (7, '{EMAIL}'), (8, 'bo@x.org')) AS t(id, email)",
+        "CREATE MATERIALIZED VIEW mailing AS SELECT email AS address FROM customer",
+        "REFRESH MATERIALIZED VIEW mailing",
+    ):
+        trino.sql(statement, metastore_catalog, "main")
+    policy = POLICY + "  lake.main.mailing: {tags: [summary]}"
+    project = Project(tmp_path / "project", {"lake": trino.source(metastore_catalog)}, policy)
+    done = govern(project, "erase", "customer", "id.customer=7", "--purge", *JSON).json
+    assert done["status"] == "deleted" and "expire_snapshots.min-retention" in done["obstacles"][0]
+    assert "optimize" not in traffic
+    stored = 'SELECT * FROM "mailing$materialized_view_storage"'
+    assert trino.sql(stored, metastore_catalog, "main") == [("bo@x.org",)]
+
+
+def test_a_delete_whose_answer_is_lost_resumes_and_nobody_comes_back(warehouse, govern, monkeypatch):
     warehouse.lake.create(pa.table({"id": [7, 8], "email": [EMAIL, "bo@x.org"]}), "main.customer")
     project = warehouse.project(warehouse.engined, POLICY)
-    assert govern(project, "erase", "customer", "id.customer=7", *JSON).json["status"] == "deleted"
+    erase, execute = ("erase", "customer", "id.customer=7", *JSON), Client.execute
+
+    def lose_the_answer(*arguments, **options):
+        execute(*arguments, **options)
+        raise Unreachable("Trino cannot be reached")
+
+    with monkeypatch.context() as patches:
+        patches.setattr(Client, "execute", lose_the_answer)
+        first = govern(project, *erase).json
+    assert first["status"] == "running" and "cannot be reached" in first["obstacles"][0]
+    done = govern(project, *erase).json
+    assert (done["id"], done["status"], counts(done)) == (first["id"], "deleted", {("lake.main.customer", "delete"): 1})
     assert warehouse.lake.table("main.customer").current_snapshot().summary["total-position-deletes"] == "1"
     (upload := project.folder.parent / "upload.csv").write_text(f"id,email\n7,{EMAIL.upper()}\n9,cy@x.org\n")
     assert govern(project, "load", "lake.main.customer", upload).code == 0

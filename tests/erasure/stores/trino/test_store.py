@@ -3,6 +3,7 @@
 import os
 import socket
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -164,6 +165,20 @@ def test_an_engine_with_other_tables_is_not_erased_from_or_vouched_for(warehouse
     with pytest.raises(StoreFailure, match="another table"):
         store.apply([Change(tables["twin"], having("email", SUBJECT))])
     assert "another table" in outcomes(store, tables)["twin"] and len(warehouse.lake.rows("main.twin")) == 3
+
+
+def test_a_table_that_is_registered_in_two_catalogs_is_not_vouched_for(warehouse, tmp_path):
+    warehouse.lake.create(ROWS, "main.twin")
+    with closing(warehouse.lake.local("other", tmp_path).catalog) as other:
+        other.create_namespace_if_not_exists("main")
+        other.register_table("main.twin", warehouse.lake.table("main.twin").metadata_location)
+    settings = {"name": "other", "uri": f"sqlite:///{tmp_path}/other.db"}
+    store, tables = warehouse.open(warehouse.engined | {"catalog": settings})
+    store.apply([Change(tables["twin"], having("email", SUBJECT))])
+    with pytest.raises(StoreFailure, match="another table"):
+        store.tally(tables["twin"], having("email", SUBJECT), ())
+    files = set(warehouse.folder.rglob("*"))
+    assert "another table" in outcomes(store, tables)["twin"] and set(warehouse.folder.rglob("*")) == files
 
 
 def test_a_cluster_that_is_down_is_a_failure_of_the_store(tmp_path):
