@@ -63,7 +63,7 @@ class References:
                     self._trino_column(column([part.copy() for part in star.parts[:-1]]), scope)  # type: ignore[attr-defined]
                 return None
             owner, relation = found
-            self._requalify(star, relation)
+            self._requalify(star, relation, owner, scope)
             if relation.merged:
                 relation = replace(relation, outputs=[it for it in relation.outputs if it.name not in relation.merged])
         for output in relation.outputs:
@@ -107,7 +107,7 @@ class References:
             admit_field(column.this, self.context)
         if alias is not None and candidates:
             owner, relation = candidates[0]
-            self._requalify(column, relation)
+            self._requalify(column, relation, owner, scope)
             self._found(column, relation.named(key), owner, scope)
         elif alias is not None:  # in DuckDB, a field of a struct or of a table's column
             for part in column.parts:
@@ -198,9 +198,10 @@ class References:
             schema = None
         return table and self._key(table), schema and self._key(schema)
 
-    def _requalify(self, column: exp.Expr, relation: Relation) -> None:
+    def _requalify(self, column: exp.Expr, relation: Relation, owner: Scope, scope: Scope) -> None:
         """The table is a common table expression now, which has no schema."""
         if column.args.get("db") and relation.reference:
+            scope.check_reach(column, None if column.is_star else self._key(column.this), owner, relation)
             column.set("table", name(relation.reference))
             column.set("db", None)
             column.set("catalog", None)

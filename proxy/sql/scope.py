@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from proxy.access import Mask, Protected, TableAccess
 from proxy.catalog import Column, Table
+from proxy.errors import NOT_SUPPORTED, Refusal
 from proxy.reads import Condition
 from proxy.sql.grammar.nodes import Query
 from proxy.sql.typed import Typed
@@ -106,6 +107,14 @@ class Scope:
             for relation in scope.relations:
                 if alias in (None, relation.alias) and schema in (None, relation.schema):
                     yield scope, relation
+
+    def check_reach(self, column: exp.Expr, name: str | None, owner: Scope, relation: Relation) -> None:
+        """Of a column that is about to lose its schema, and so must not come to mean another relation's."""
+        nearer = takewhile(lambda found: found[0] is not owner, self.called(relation.alias))
+        if any(name is None or each.named(name) or not each.known for _, each in nearer):
+            message = f'table "{relation.schema}.{relation.alias}" is hidden here by a nearer one of that name'
+            hint = "Give one of the two another alias."
+            raise Refusal(NOT_SUPPORTED, message, hint=hint, offset=column.args["db"].meta.get("start"))
 
     def type_of(self, name: str, alias: str | None, schema: str | None) -> Typed | None:
         """The type that all candidates agree on, so that it holds whichever of them the engine picks."""

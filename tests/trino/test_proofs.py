@@ -1,12 +1,15 @@
-"""Which statements get a fence on Trino. No server is needed to tell."""
+"""What Trino is sent, and which statements get a fence. No server is needed to tell."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
 
 from proxy.access import ColumnAccess, Mask, MaskKind, Snippet, TableAccess
 from proxy.catalog import Catalog, Table, TableName
+from proxy.engines.trino.template import Template
 from proxy.engines.trino.types import column_of, from_text
+from proxy.errors import Refusal
 from proxy.sql.context import Context
 from proxy.sql.dialects import DIALECTS
 from proxy.sql.rewrite import rewrite
@@ -41,9 +44,9 @@ FENCED = [
 ]
 
 
-def rewritten(sql, declared=()):
+def rewritten(sql, declared=(), masks=()):
     def access(table):
-        columns = tuple(ColumnAccess(each.name, Mask(MaskKind.CLEAR)) for each in table.columns)
+        columns = tuple(ColumnAccess(it.name, dict(masks).get(it.name, Mask(MaskKind.CLEAR))) for it in table.columns)
         return TableAccess(True, columns, (Snippet(FILTERS[table.name.name]),))
 
     tables = {TableName("main", name): Table(TableName("main", name), COLUMNS) for name in FILTERS}
@@ -76,7 +79,7 @@ def test_test_against_a_subquery_is_a_condition_wherever_it_stands():
 def test_name_that_using_took_from_its_table_may_be_a_field():
     rows = "SELECT id, CAST(ROW(1 / id) AS ROW(id integer)) AS t, note FROM visit"
     joined = f"SELECT 1 FROM ({rows}) t JOIN (VALUES 1) u(id) USING (id)"
-    assert [fences(f"{joined} WHERE {test}") for test in ("t.id = 1", "id = 1 AND t.note = ''")] == [1, 0]
+    assert [fences(f"{joined} WHERE {test}") for test in ("t.id = 1", "id = 1 AND note = ''")] == [1, 0]
 
 
 def test_decimal_parameter_may_leave_no_room_for_the_column():
@@ -88,9 +91,53 @@ def test_filter_with_a_subquery_is_alone_fenced_for_a_value_that_may_fail():
     assert [fences(f"SELECT {item} {joined}") for item in ("count(*), sum(t.price)", "1 / id")] == [0, 1]
 
 
+def test_star_counts_as_the_masks_that_it_stands_for():
+    failing = {"id": Mask(MaskKind.SQL, snippet=Snippet("1 / id", column="id"))}
+    assert ["LIMIT" in rewritten("SELECT * FROM ticket", masks=masks) for masks in ({}, failing)] == [False, True]
+
+
 def test_safe_conditions_are_copied_into_the_fence():
     sql = rewritten("SELECT 1 FROM visit WHERE 1 / id = 1 AND id IN (7, 8) AND day > now() AND note IS NULL")
     inside = sql.partition("LIMIT")[0].partition("WHERE")[2]
     assert '"id" IN (7, 8)' in inside
     assert """"day" > CAST("now"() - INTERVAL '2' DAY AS date)""" in inside
     assert "note" not in inside
+
+
+@pytest.mark.parametrize(
+    "item", ["c.main.ticket", "c.main.ticket.note", "c.main.ticket.*", "1 IN c.main.ticket", "(home).c.main.ticket"]
+)
+def test_name_in_an_expression_never_passes_for_a_table(item):
+    """After a write, the engine puts a query of the raw rows in place of the table's name."""
+    assert Template(rewritten(f"SELECT {item} FROM visit"), "c").tables == [TableName("main", "visit")]
+
+
+def test_name_never_passes_for_the_hash_key():
+    assert not Template(rewritten("SELECT extract(a$0 FROM day) FROM visit"), "c").needs_key
+
+
+@pytest.mark.parametrize("call", ["json_object('a': value)", "json_object('a' VALUE value)", "json_array(key || '')"])
+def test_column_that_is_named_like_a_keyword_is_bound(call):
+    assert re.search('"value"|"key"', rewritten(f"SELECT {call}"))
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        "{} JOIN (VALUES 1) v(x) ON t.id = 1 CROSS JOIN visit t",
+        "visit t, {} CROSS JOIN LATERAL (SELECT 1 AS x WHERE t.id = 1)",
+    ],
+)
+def test_name_may_be_a_field_where_its_table_is_out_of_sight(sources):
+    rows = "(SELECT CAST(ROW(1 / id) AS ROW(id integer)) AS t FROM visit)"
+    assert fences(f"SELECT 1 FROM {sources.format(rows)}")
+
+
+def test_column_named_like_a_table_needs_no_fence():
+    assert not fences("SELECT 1 FROM visit shop WHERE shop.id = 1")
+
+
+@pytest.mark.parametrize("inner", ["1 FROM ({}) visit WHERE main.visit.id = 1", "main.visit.* FROM ({}) visit"])
+def test_full_name_is_never_taken_for_a_nearer_alias(inner):
+    with pytest.raises(Refusal, match="nearer"):
+        rewritten(f"SELECT 1 FROM visit WHERE EXISTS (SELECT {inner.format('SELECT 1 / id AS id FROM visit')})")

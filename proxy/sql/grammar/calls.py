@@ -5,10 +5,11 @@ from __future__ import annotations
 from abc import ABC
 
 from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
 
 from proxy.sql.grammar import trino
 from proxy.sql.grammar.expressions import ExpressionRules
-from proxy.sql.grammar.nodes import Call, Enclosed, Sorting, phrase, words
+from proxy.sql.grammar.nodes import Call, Enclosed, Sorting, is_words, phrase, words
 
 _JSON_WORDS = (
     *("VALUE", ":", "FORMAT JSON", "NULL ON NULL", "ABSENT ON NULL", "WITH UNIQUE KEYS", "WITHOUT UNIQUE KEYS"),
@@ -17,7 +18,7 @@ _JSON_WORDS = (
 )
 _TRINO_JSON_WORDS = (
     *_JSON_WORDS,
-    *("KEY", "ENCODING UTF8", "ENCODING UTF16", "ENCODING UTF32", "ON SCALAR STRING", "UNKNOWN ON ERROR"),
+    *("ENCODING UTF8", "ENCODING UTF16", "ENCODING UTF32", "ON SCALAR STRING", "UNKNOWN ON ERROR"),
     *("WITH UNCONDITIONAL WRAPPER", "WITH UNCONDITIONAL ARRAY WRAPPER", "WITH CONDITIONAL ARRAY WRAPPER"),
     *("WITHOUT ARRAY WRAPPER", "WITH UNIQUE", "WITHOUT UNIQUE"),
 )
@@ -38,9 +39,11 @@ _SYNTAX = {
     "trino": {function: keywords for function, keywords in _SHARED_SYNTAX.items() if function != "OVERLAY"}
     | {"IF": (), "TRY": (), "UNNEST": (), "NORMALIZE": ("NFC", "NFD", "NFKC", "NFKD")}
     | {"LISTAGG": ("ON OVERFLOW ERROR", "ON OVERFLOW TRUNCATE", "WITH COUNT", "WITHOUT COUNT")}
-    | dict.fromkeys(("JSON_ARRAY", "JSON_EXISTS", "JSON_OBJECT", "JSON_QUERY", "JSON_VALUE"), _TRINO_JSON_WORDS),
+    | dict.fromkeys(("JSON_ARRAY", "JSON_EXISTS", "JSON_QUERY", "JSON_VALUE"), _TRINO_JSON_WORDS)
+    | {"JSON_OBJECT": (*_TRINO_JSON_WORDS, "KEY")},
 }
-_UNRESERVED_KEYWORDS = frozenset({"VALUE", "ERROR", "PASSING"})
+_UNRESERVED_KEYWORDS = frozenset({"VALUE", "ERROR", "PASSING", "DEFAULT"})
+_BEFORE_OPERANDS = (":", "KEY", "VALUE", "PASSING", "DEFAULT")
 _FRAME_UNITS = ("ROWS", "RANGE", "GROUPS")
 _FRAME_EXCLUSIONS = ("EXCLUDE CURRENT ROW", "EXCLUDE GROUP", "EXCLUDE TIES", "EXCLUDE NO OTHERS")
 _NULL_TREATMENTS = ("IGNORE NULLS", "RESPECT NULLS")
@@ -106,9 +109,7 @@ class CallRules(ExpressionRules, ABC):
         parts: list[exp.Expr] = []
         after_operand = False
         while self.word() not in (",", ")", "ORDER"):
-            could_be_column = self.word() in _UNRESERVED_KEYWORDS and not parts
-            could_be_column |= self.word() == "KEY" and (bool(parts) or self.word(1) in (",", ")", ":", "VALUE"))
-            if not could_be_column and (found := self.take(*keywords)):
+            if not self._at_operand(parts) and (found := self.take(*keywords)):
                 parts += [words(found), self.type_name()] if found == "RETURNING" else [words(found)]
                 after_operand = False
             elif "PASSING" in keywords and self.take("AS"):
@@ -120,9 +121,18 @@ class CallRules(ExpressionRules, ABC):
                 after_operand = True
         return parts
 
+    def _at_operand(self, before: list[exp.Expr]) -> bool:
+        """A column that passed for a keyword would reach the engine unbound, and so be missing from lineage."""
+        if before:
+            return is_words(before[-1], *_BEFORE_OPERANDS)
+        if self.word() in ("KEY", "RETURNING"):
+            ends_name = self.word(1) in (",", ")", ":", "::", ".", "[", "VALUE")
+            return ends_name or self.token(1).token_type == TokenType.OPERATOR
+        return self.word() in _UNRESERVED_KEYWORDS
+
     def _extraction(self) -> exp.Expr:
         field = self.constant() if self.at_string() else self.name()
-        if isinstance(field, exp.Identifier) and not field.quoted and field.name.isascii():
+        if isinstance(field, exp.Identifier) and not field.quoted and field.name.isascii() and "$" not in field.name:
             field = words(field.name)
         return phrase(field, self.expect("FROM"), self.expr())
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from sqlglot import exp
 
+from proxy.sql.grammar import trino
 from proxy.sql.grammar.calls import bare_list
-from proxy.sql.grammar.nodes import Compound, Joined, Profile, Query, Reshape, Source, phrase, words
+from proxy.sql.grammar.nodes import Compound, Joined, Phrase, Profile, Query, Reshape, Source, phrase, words
 from proxy.sql.grammar.sources import SourceRules
 
 ROW_VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE")
@@ -141,16 +142,17 @@ class QueryParser(SourceRules):
         return phrase(self.window_name(), self.expect("AS"), self.window())
 
     def _limit(self) -> exp.Expr | None:
-        parts: list[exp.Expr | str | None] = []
+        clauses: list[Phrase] = []
         while clause := self.take("LIMIT", "OFFSET", "FETCH FIRST", "FETCH NEXT"):
             if clause == "LIMIT":
-                parts += [clause, self.take("ALL") or self._row_count()]
+                clauses.append(phrase(clause, self.take("ALL") or self._row_count()))
             elif clause == "OFFSET":
-                parts += [clause, self.expr(), self.take("ROWS", "ROW")]
+                clauses.append(phrase(clause, self.expr(), self.take("ROWS", "ROW")))
             else:
                 count = None if self.word() in ("ROW", "ROWS") else self.operand()
-                parts += [clause, count, self.expect("ROWS", "ROW"), self.expect("ONLY", "WITH TIES")]
-        return phrase(*parts) if parts else None
+                clauses.append(phrase(clause, count, self.expect("ROWS", "ROW"), self.expect("ONLY", "WITH TIES")))
+        parts = [part for each in clauses for part in each.expressions]
+        return phrase(*(trino.paging(clauses) if self.engine.is_trino else parts)) if clauses else None
 
     def _row_count(self) -> exp.Expr:
         if self.engine.is_duckdb and self.word(1) == "%" and not self.at_literal(2):

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from proxy.sql.dialects import lower
 from proxy.sql.grammar.cursor import Cursor
-from proxy.sql.grammar.nodes import Call, Lambda, Phrase, Symbol, TypeName, is_words, name, phrase, words
+from proxy.sql.grammar.nodes import Call, Lambda, Phrase, Symbol, TypeName, is_words, name, phrase, unwrapped, words
 
 _SYMBOL = r"<>|!=|<=|>=|\|\||[-+*/%<>=]"
 _SYMBOLS = re.compile(rf"({_SYMBOL})([-+]*)")
@@ -81,6 +81,18 @@ def array_test(parts: list[exp.Expr]) -> exp.Expr | None:
                 test = Call(this=name("contains"), expressions=[array, value])
                 return test if is_among else phrase("NOT", test)
     return None
+
+
+def paging(clauses: list[Phrase]) -> list[exp.Expr]:
+    """Drivers write `LIMIT $1::integer OFFSET ($2)`. Trino wants OFFSET first, and bare counts."""
+    ordered = sorted(clauses, key=lambda clause: not is_words(clause.expressions[0], "OFFSET"))
+    return [_bare_count(part) for clause in ordered for part in clause.expressions]
+
+
+def _bare_count(count: exp.Expr) -> exp.Expr:
+    count = unwrapped(count)
+    is_cast = isinstance(count, exp.Cast) and lower(count.args["to"].name) in ("smallint", "int", "integer", "bigint")
+    return unwrapped(count.this) if is_cast else count
 
 
 def signed_interval(cursor: Cursor) -> exp.Expr | None:

@@ -47,8 +47,8 @@ _LAYOUTS: dict[type[exp.Expr], str] = {
     nodes.TypeName: "{qualifier:.}.`{this}` {suffix: }",
     nodes.TypedLiteral: "{to}` {this}` {suffix}",
     exp.Cast: "{safe:TRY_}`CAST({this}` AS {to})",
-    exp.Column: "{catalog}.`{db}.`{table}.`{this}",
-    exp.Dot: "{this}`.{expression}",
+    # Three names with only dots between them are always a table: Trino's engine puts its raw rows in their place.
+    exp.Column: "{catalog} .`{db} .`{table}.`{this}",
     exp.Neg: "-{this}",
     exp.Parameter: "${this}",
     exp.Var: "{this}",
@@ -105,6 +105,11 @@ class _Writer(Generator):
                 written.append(text and before + text + "".join(part[0] for part in piece[1:]))
         return "".join(written)
 
+    def _field(self, node: exp.Dot) -> str:
+        """Set apart from a name before it, as a column's first names are."""
+        gap = " " if isinstance(node.this, exp.Column | exp.Dot) else ""
+        return f"{self.sql(node.this)}{gap}.{self.sql(node.expression)}"
+
     def _argument(self, value: Any, separator: str) -> str:
         if value is True:
             return separator
@@ -115,6 +120,7 @@ class _Writer(Generator):
 
 _SPELLINGS: dict[type[exp.Expr], Callable[[_Writer, Any], str]] = {
     exp.Identifier: lambda _, node: quote_name(node.this),
+    exp.Dot: _Writer._field,
     nodes.Constant: lambda _, node: node.this,
     nodes.Enclosed: lambda writer, node: writer._argument(node.expressions, ", ").join(node.args["brackets"]).strip(),
 }

@@ -73,7 +73,9 @@ def _may_fail(node: exp.Expr, prover: TrinoProver) -> bool:
     match node:
         case exp.Select():
             values = [each.unalias() for each in node.expressions if "expanded" not in each.meta]
-            if node.args.get("windows"):
+            stars = [each.meta["expanded"] for each in node.expressions if "expanded" in each.meta]
+            may_hold_failing_mask = not all(it.complete and all(each.typed for each in it.outputs) for it in stars)
+            if node.args.get("windows") or may_hold_failing_mask:
                 return True
         case exp.Group():
             values = node.expressions
@@ -103,7 +105,7 @@ def _copy(condition: Phrase, prover: TrinoProver) -> None:
         return
     node = columns[0]
     is_subject = any(len(each) == 1 and each[0] is node for each in operands[: 2 if word in COMPARISONS else 1])
-    if not (is_subject and node.meta.get("local") and node.meta["output"].raw):
+    if not (is_subject and isinstance(node, exp.Column) and node.meta.get("local") and node.meta["output"].raw):
         return
     scan, column = node.meta["output"].raw
     raw = raw_column(column.name)

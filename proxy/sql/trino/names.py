@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from proxy.catalog import Kind
 from proxy.errors import INSUFFICIENT_PRIVILEGE, Refusal
 from proxy.sql.context import Context
 from proxy.sql.grammar.nodes import name
@@ -33,10 +34,14 @@ def bind_column(column: exp.Column, scope: Scope, context: Context) -> Meaning |
         alias, schema = [*reversed(qualifiers), None, None][:2]
         for owner, relation, outputs in _holders(key, alias, schema, scope):
             if relation and schema and relation.reference:  # the table is a common table expression now
+                scope.check_reach(column, key, owner, relation)
                 _rename(column, [name(relation.reference), *column.parts[length - 1 :]])
             if relation and key in relation.merged:  # in an earlier ON it is this column, and after that any other
                 rows = [each for _, _, more in _holders(keys[0], None, None, scope) for each in more]
                 return Meaning(owner, [*outputs, *rows], [key])
+            if alias and (rivals := _rows_called(alias, scope)) is not None:
+                column.meta["may_be_field"] = True
+                return Meaning(owner, [*outputs, *rivals], [key])
             typed = scope.type_of(key, alias, schema) if is_certain else None
             column.meta["typed"] = _of_field(outputs, keys[length:], context) if typed and keys[length:] else typed
             column.meta["certain"] = is_certain and not keys[length:] and scope.is_certain(key, alias, schema)
@@ -71,6 +76,14 @@ def _holders(
         # While FROM is still being bound, its joins have not been merged into `star` yet.
         if outputs := owner.star.named(key) or [each for relation in owner.relations for each in relation.named(key)]:
             yield owner, None, outputs
+
+
+def _rows_called(key: str, scope: Scope) -> list[Output] | None:
+    """The columns whose field Trino would take `key.x` for, if the table `key` were out of its sight, as one after an
+    ON or before a comma is. None if there can be no such column."""
+    relations = [relation for _, relation in scope.called(None)]
+    rows = [it for each in relations for it in each.named(key) if not it.typed or it.typed.kind is Kind.OTHER]
+    return rows if rows or not all(each.known for each in relations) else None
 
 
 def _of_field(outputs: Sequence[Output], fields: Sequence[str], context: Context) -> Typed | None:

@@ -39,6 +39,8 @@ _MOST_SHIFTS = 3
 
 
 class TrinoProver(Prover):
+    _literals: Literals
+
     def __init__(self, dialect: Dialect, parameters: Mapping[int, Typed], literals: Literals) -> None:
         super().__init__(dialect, parameters)
         self._literals = literals

@@ -136,6 +136,8 @@ class Tracer:
         if len(names) == 1:
             return self._unqualified(names[0], frame)
         possible = NOTHING
+        if column.meta.get("may_be_field"):
+            possible = as_flow(self._unqualified(names[0], frame), Flow.TRANSFORMED)
         for at in range(len(names) - 1):  # what follows a table's column is a field of it
             for owner, shape in _called(names[at], frame):
                 if column.is_star and at == len(names) - 2:

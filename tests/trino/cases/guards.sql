@@ -14,6 +14,10 @@ SELECT count(*) FILTER (WHERE CAST(body AS integer) > 2) FROM ticket;
 SELECT t.id FROM ticket t JOIN (SELECT CAST(n AS varchar) AS s FROM UNNEST(sequence(1, 9)) u(n)) v ON v.s = t.body
 WHERE CAST(v.s AS integer) > 2;
 
+-- guard: a field that is named like a column of a later table
+SELECT count(*) FROM (SELECT CAST(ROW(CAST(note AS integer)) AS ROW(id integer)) a FROM person)
+JOIN (VALUES 1) v(x) ON a.id > 20 CROSS JOIN orders a;
+
 -- guard: a constant that fails, where only hidden rows meet the rest
 SELECT count(*) FROM ticket WHERE id = 2 AND CAST('x' AS integer) = 1;
 

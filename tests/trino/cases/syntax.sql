@@ -32,6 +32,11 @@ SELECT DATE '2020-02-29' + INTERVAL '1' YEAR, TIMESTAMP '2020-01-01 10:00 Europe
 (SELECT id, email FROM person) ORDER BY id OFFSET 2 LIMIT 3;
 SELECT id FROM person ORDER BY id DESC NULLS FIRST OFFSET 1 ROW FETCH NEXT 2 ROWS WITH TIES;
 
+-- same: paging as PostgreSQL's drivers write it
+-- with: [3, 2]
+-- twin: SELECT id FROM person ORDER BY id OFFSET $2 LIMIT $1
+SELECT id FROM person ORDER BY id LIMIT $1::INTEGER OFFSET ($2);
+
 -- same: values without parentheses, and set operations
 SELECT n FROM (VALUES 1, 2, 200) t(n) UNION ALL (SELECT id FROM person EXCEPT VALUES 1, 4) INTERSECT SELECT id FROM ticket;
 
@@ -46,6 +51,10 @@ SELECT extract(year FROM born), substring(email FROM 2 FOR 3), position('@' IN e
     json_value(json_format(profile), 'lax $.home.zip[$N]' PASSING 0 AS n RETURNING integer NULL ON ERROR),
     json_object(KEY 'a' VALUE id), json_query(json_format(profile), 'lax $.home' WITH CONDITIONAL ARRAY WRAPPER),
     id > ALL (VALUES 1, 2), name IS DISTINCT FROM 'Ada' FROM person;
+
+-- same: columns that are named like the keywords of a call
+SELECT json_object(KEY key VALUE value, key || 'x': default), json_array(key, returning, error)
+FROM (SELECT 'k', email, id, 1, 2 FROM person) t(key, value, default, returning, error);
 
 -- same: recursion
 WITH RECURSIVE up(n) AS (VALUES 1 UNION ALL SELECT n + 1 FROM up WHERE false) SELECT email FROM person, up WHERE id = n;

@@ -203,3 +203,7 @@ SELECT * FROM histogram('shop.main.person', email);
 SELECT * FROM system.main.histogram(shop.main.person, email) WITH ORDINALITY;
 SELECT * FROM product, LATERAL histogram('shop.main.person', email);
 SELECT (SELECT max(bin) FROM "Histogram"('shop.main.person', email));
+
+-- refused: a full name that a nearer table would take over
+-- says: hidden here by a nearer one
+SELECT id FROM person WHERE EXISTS (SELECT 1 FROM archive.person WHERE id = (SELECT archive.person.id FROM person));
