@@ -42,7 +42,7 @@ def main() -> int:
         build(trino, options.scale, f"iceberg.{schema}", f"{views.catalog}.{views.main_schema}", project.key("hash"))
         keep(project.serving("ana"))
         governed = keep(project.connect("ana", "tpch", **UNPREPARED))
-        is_met = race("trino", Side(governed), Side(views.connection.cursor()), options)
+        is_met = race("trino", Side(governed), Side(keep(views.connect()).cursor()), options)
     return 0 if is_met else 1
 
 

@@ -3,7 +3,7 @@
 import importlib
 import re
 import sys
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing
 from unittest.mock import patch
 
 import pytest
@@ -11,6 +11,7 @@ import pytest
 from tests.corpus.data import DATA, third_party
 from tests.projects import Project
 from tests.trino.database import TrinoDatabase
+from tests.trino.overlap import ahead, each_at_once
 from tests.twin.answers import ask_wire, difference
 from tests.twin.masks import HASH
 from tests.twin.shop import Table
@@ -53,35 +54,39 @@ def site(trino, tmp_path_factory):
         project = Project(tmp_path_factory.mktemp("shop") / "project", {"shop": real.publish()}, shop.policy("duckdb"))
         key, contents = project.key("hash"), shop.real_tables()
         visible = next(it for it in shop.callers(lambda text: HASH(text, {}, key)) if it.name == "sam").twin(contents)
-        real.fill([*_tables(contents)], VIEWS)
-        twin.fill([*_tables(visible, ("customer", "fax"))], VIEWS)
+        fillings = {real: [*_tables(contents)], twin: [*_tables(visible, ("customer", "fax"))]}
+        each_at_once(lambda database: database.fill(fillings[database], VIEWS), fillings)
         stack.enter_context(project.serving("sam"))
-        yield project, stack.enter_context(project.connect("sam", "shop")), twin, shop.secrets(contents, visible)
+        answers = stack.enter_context(ahead(lambda name: _ask(project, twin, CASES[name]), CASES))
+        yield answers, shop.secrets(contents, visible)
+
+
+def _ask(project, twin, case):
+    """What sam is told before the last statement, its answer, and the twin's if they must agree."""
+    *before, sql = case.statements
+    with project.connect("sam", "shop") as sam:
+        earlier = [ask_wire(sam, each, None, exact=False).text for each in before]
+        got = ask_wire(sam, sql, case.parameters, exact=False)
+    if not (case.expect == "same" or (case.expect == "either" and not got.error)):
+        return earlier, got, None
+    schemas = re.findall(r"SET search_path = '(\w+)'", "".join(case.statements))
+    # Govern takes PostgreSQL's casts on Trino as well.
+    sql = re.sub(r"([\w.]+|\b\w+\(\w+\))::(\w+)", r"CAST(\1 AS \2)", sql)
+    return earlier, got, twin.ask(sql, case.parameters, *schemas[-1:])
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(site, name):
-    (project, shared, twin, secrets), case = site, CASES[name]
-    *before, sql = case.statements
-    with project.connect("sam", "shop") if before else nullcontext(shared) as sam:
-        earlier = [ask_wire(sam, each, None, exact=False).text for each in before]
-        got = ask_wire(sam, sql, case.parameters, exact=False)
+    (answers, secrets), case = site, CASES[name]
+    earlier, got, expected = answers[name].result()
     said, written = f"{earlier} {got.text}", "".join(case.statements)
     assert not [text for text in secrets if text in said and text not in written]
     if case.expect == "refused":
         assert got.error
-    elif case.expect == "same" or (case.expect == "either" and not got.error):
-        schemas = re.findall(r"SET search_path = '(\w+)'", written)
-        if schemas:
-            twin.ask(f"USE {schemas[-1]}")
-        # Govern takes PostgreSQL's casts on Trino as well.
-        expected = twin.ask(re.sub(r"([\w.]+|\b\w+\(\w+\))::(\w+)", r"CAST(\1 AS \2)", sql), case.parameters)
-        if schemas:
-            twin.ask(f"USE {twin.main_schema}")
-        if LACKING.search(expected.error or ""):
-            lacking.append(name)
-        else:
-            assert not difference(got, expected, ordered=case.ordered)
+    elif expected and LACKING.search(expected.error or ""):
+        lacking.append(name)
+    elif expected:
+        assert not difference(got, expected, ordered=case.ordered)
 
 
 def test_few_cases_are_beyond_trinos_sql():

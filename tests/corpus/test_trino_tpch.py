@@ -8,24 +8,30 @@ from tests.corpus.trino_warehouse import build, in_trino
 from tests.corpus.warehouses import TPCH
 from tests.projects import Project
 from tests.trino.database import TrinoDatabase
+from tests.trino.overlap import ahead
 from tests.twin.answers import ask_wire, difference
 
 QUERIES = TPCH.queries()
 
 
 @pytest.fixture(scope="module")
-def site(trino, tmp_path_factory):
+def answers(trino, tmp_path_factory):
     with closing(TrinoDatabase(trino)) as twin:
         source = trino.source(twin.catalog, schemas=["raw"], schema="raw")
         project = Project(tmp_path_factory.mktemp("tpch") / "project", {"tpch": source}, TPCH.file(".yaml"))
         build(trino, 0.02, f"{twin.catalog}.raw", f"{twin.catalog}.{twin.main_schema}", project.key("hash"))
-        with project.serving("ana"), project.connect("ana", "tpch") as ana:
-            yield ana, twin
+
+        def ask(query):
+            sql = in_trino(QUERIES[query])
+            with project.connect("ana", "tpch") as ana:
+                return ask_wire(ana, sql, None, exact=False), twin.ask(sql)
+
+        with project.serving("ana"), ahead(ask, QUERIES) as futures:
+            yield futures
 
 
 @pytest.mark.parametrize("query", QUERIES)
-def test_query_gives_the_twins_answer(site, query):
-    (ana, twin), sql = site, in_trino(QUERIES[query])
-    expected = twin.ask(sql)
+def test_query_gives_the_twins_answer(answers, query):
+    got, expected = answers[query].result()
     assert any(cell not in (None, "0") for row in expected.rows for cell in row), expected.error
-    assert not difference(ask_wire(ana, sql, None, exact=False), expected, ordered=False)
+    assert not difference(got, expected, ordered=False)

@@ -4,6 +4,7 @@ import re
 
 from benchmarks.tpch import BUCKETS, DENIED, FILTERS
 from tests.corpus.warehouses import TPCH
+from tests.trino.overlap import each_at_once
 
 # Trino rounds a quotient to the places of its operands.
 _MASKS = {
@@ -30,8 +31,11 @@ def build(trino, scale, raw, views, hash_key):
         trino.sql(f"CREATE SCHEMA {schema}")
     listing = "SELECT table_name, column_name FROM tpch.information_schema.columns WHERE table_schema = 'tiny'"
     columns = trino.sql(f"{listing} ORDER BY ordinal_position")
-    for table in map(str.lower, TPCH.tables()):
+
+    def copy(table):
         trino.sql(f'CREATE TABLE {raw}.{table} AS SELECT * FROM tpch."sf{scale:g}".{table}')
         shown = (f"{masks.get(name, name)} AS {name}" for of, name in columns if of == table and name not in DENIED)
         rows = FILTERS.get(table, "true").format(raw=raw)
         trino.sql(f"CREATE VIEW {views}.{table} AS SELECT {', '.join(shown)} FROM {raw}.{table} WHERE {rows}")
+
+    each_at_once(copy, map(str.lower, TPCH.tables()))

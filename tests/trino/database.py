@@ -9,6 +9,7 @@ from psycopg.postgres import types
 from trino.exceptions import TrinoQueryError, TrinoUserError
 from trino.types import NamedRowTuple
 
+from tests.trino.overlap import each_at_once
 from tests.trino_server import unique
 from tests.twin.answers import Answer, _plain
 from tests.twin.engines import literal, quoted
@@ -28,9 +29,6 @@ class TrinoDatabase:
     def __init__(self, server):
         self._server, self.catalog = server, unique("twin")
         server.sql(f"CREATE CATALOG {self.catalog} USING memory")
-        self.connection = trino.dbapi.connect(
-            "127.0.0.1", server.port, "tests", catalog=self.catalog, schema=self.main_schema, timezone="UTC"
-        )
 
     def run(self, sql):
         return self._server.sql(sql, self.catalog, self.main_schema)
@@ -39,18 +37,23 @@ class TrinoDatabase:
         """A view over a table or column that is missing is missing too."""
         for schema in {self.main_schema, *(table.name.split(".")[0] for table in tables if "." in table.name)}:
             self.run(f"CREATE SCHEMA {schema}")
-        for table in tables:
-            self.run(f"CREATE TABLE {table.name} AS {rows_sql(table.columns, table.rows)}")
+        each_at_once(self.run, [f"CREATE TABLE {it.name} AS {rows_sql(it.columns, it.rows)}" for it in tables])
         for name, query in views.items():
             with suppress(TrinoUserError):
                 self.run(f"CREATE VIEW {name} AS {query}")
 
-    def ask(self, sql, parameters=None):
-        cursor = self.connection.cursor()
+    def connect(self, schema=main_schema):
+        where = {"catalog": self.catalog, "schema": schema, "timezone": "UTC"}
+        return trino.dbapi.connect("127.0.0.1", self._server.port, "tests", legacy_prepared_statements=False, **where)
+
+    def ask(self, sql, parameters=None, schema=main_schema):
+        """On a connection of its own, so that several threads may ask."""
         if parameters:
             sql, parameters = re.sub(r"\$\d", "?", sql), [parameters[int(n) - 1] for n in re.findall(r"\$(\d)", sql)]
         try:
-            rows = cursor.execute(sql, parameters).fetchall()
+            with self.connect(schema) as connection:
+                cursor = connection.cursor()
+                rows = cursor.execute(sql, parameters).fetchall()
         except TrinoQueryError as error:
             return Answer(error=error.message)
         columns = cursor.description or ()
@@ -60,7 +63,6 @@ class TrinoDatabase:
         return self._server.source(self.catalog, schema=self.main_schema)
 
     def close(self):
-        self.connection.close()
         self._server.sql(f"DROP CATALOG {self.catalog}")
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.trino.overlap import ahead
 from tests.twin import shop
+from tests.twin.answers import ask_wire, difference, is_ordered
 from tests.twin.casefiles import read_cases
 from tests.twin.test_cases import POLICY
 
@@ -47,15 +49,31 @@ def estate(serve):
     return serve(TABLES, VIEWS, POLICY)
 
 
+@pytest.fixture(scope="module")
+def answers(estate):
+    """The proxy's and the twin's, to each statement of each case."""
+    twin, statements = estate.twin("ana"), {it.name: it.statements for it in CASES if it.expect != "refused"}
+
+    def ask(name):
+        with estate.project.connect("ana", "shop") as ana:
+            return [
+                (ask_wire(ana, it.sql, it.parameters, exact=False), twin.ask(it.twin_sql or it.sql, it.parameters))
+                for it in statements[name]
+            ]
+
+    with ahead(ask, statements) as futures:
+        yield futures
+
+
 @cases("same", "fails", "guard")
-def test_answers_as_the_twin_does(estate, case):
-    for statement in case.statements:
-        twin, fault = estate.compare("ana", statement.sql, statement.parameters, statement.twin_sql)
-        assert not fault, statement.sql
+def test_answers_as_the_twin_does(estate, answers, case):
+    for statement, (got, twin) in zip(case.statements, answers[case.name].result(), strict=True):
+        assert not estate.leak("ana", statement.sql, got), statement.sql
+        assert not difference(got, twin, ordered=is_ordered(statement.sql)), statement.sql
         assert bool(twin.error) == (case.expect == "fails"), twin.error
         assert twin.error or twin.rows, statement.sql
         if case.says:
-            assert re.search(case.says, estate.ask("ana", statement.sql, statement.parameters).error)
+            assert re.search(case.says, got.error)
 
 
 @cases("refused")

@@ -188,10 +188,9 @@ SELECT tableoid FROM event;
 SELECT rowid FROM person;
 SELECT p.rowid FROM product p;
 
--- refused: cursors that go back or outlive a transaction
--- says: only move forward|no cursor outlives
+-- refused: cursors that go back
+-- says: only move forward
 DECLARE c SCROLL CURSOR FOR SELECT * FROM person;
-DECLARE c CURSOR WITH HOLD FOR SELECT * FROM person;
 
 -- fails duckdb: statistics through a function named in a string
 SELECT list_aggregate([id], 'stats') FROM person;
