@@ -151,3 +151,14 @@ def test_an_erased_subject_is_kept_out(warehouse, signup):
         eng.execute("INSERT INTO signup (id, email) VALUES (8, lower('NEW@example.org'))")
     assert warehouse.direct("SELECT id FROM signup WHERE id > 6") == [(8,)]
     assert "customer_again" not in warehouse.tables() and not stages(warehouse)
+
+
+def test_a_copy_is_traced_to_the_column_that_trino_reads(warehouse):
+    rows = "(SELECT CAST(ROW(email) AS ROW(born varchar)) AS t, email AS value FROM customer)"
+    items = "SELECT t.born AS field, json_object('a': value) AS document"
+    with warehouse.connect("eng", "shop") as eng, warehouse.connect("hal", "shop") as hal:
+        eng.execute(f"CREATE TABLE traced AS SELECT l.* FROM customer t, {rows} CROSS JOIN LATERAL ({items}) l")
+        assert ("ada@example.de", '{"a":"ada@example.de"}') in warehouse.direct("SELECT * FROM traced")
+        seen = hal.execute("SELECT * FROM traced").fetchall()
+    assert len(seen) == 9
+    assert "@" not in str(seen)
