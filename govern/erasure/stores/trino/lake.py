@@ -94,7 +94,7 @@ class TrinoLakeStore(Store):
     def _writing(self, table: Table) -> Iterator[Store]:
         """The read that verifies the write then checks where it has landed."""
         store = self._for(table)
-        self._sameness.forget(table.name)
+        self._sameness.expect_write(table.name)
         with _tidying(self._trino.session, self._lake, table.name):
             yield store
 
@@ -123,7 +123,7 @@ class _TrinoRenewal:
 
     def run(self, table: IcebergTable) -> None:
         wear = Wear(table)
-        self._sameness.forget(table.name)
+        self._sameness.expect_write(table.name)
         with _tidying(self._session, self._lake, table.name), reporting(f"rewrite {table.name}"):
             if not self._has_applied_deletes and not self._has_dropped_columns(wear):
                 self._has_applied_deletes = True

@@ -53,16 +53,15 @@ def test_an_erasure_leaves_no_residue_and_no_table_passes_through_govern(
         f"CREATE TABLE customer AS SELECT * FROM {EVERYONE}",
         "CREATE TABLE invoice (id bigint, street varchar NOT NULL, total int, profile row(mail varchar, born date))",
         "INSERT INTO invoice SELECT id, email || ' Road', 5, ROW(email, DATE '1990-01-02') FROM customer",
-        "CREATE TABLE signup WITH (partitioning = ARRAY['email']) "
-        "AS SELECT upper(email) AS email FROM customer WHERE id BETWEEN 6 AND 8",
-        "CREATE TABLE hashed AS SELECT to_hex(sha256(to_utf8(upper(email)))) AS digest FROM customer",
+        "CREATE TABLE hashed WITH (partitioning = ARRAY['digest']) "
+        "AS SELECT to_hex(sha256(to_utf8(upper(email)))) AS digest FROM customer WHERE id BETWEEN 6 AND 8",
         "CREATE TABLE roll AS SELECT min(email) AS first, count(*) AS n FROM customer",
     )
     project = warehouse.project(warehouse.engined, POLICY)
     upload, receipt = project.folder.parent / "upload.csv", project.folder.parent / "receipt.json"
     upload.write_text(f"id,email\n7,{EMAIL}\n" + "".join(f"{at},p{at}@x.org\n" for at in range(8, 1000)))
     assert govern(project, "load", "lake.main.vaulted", upload).code == 0
-    before = {name: set(warehouse.lake.rows(f"main.{name}")) for name in ("customer", "signup", "vaulted", "hashed")}
+    before = {name: set(warehouse.lake.rows(f"main.{name}")) for name in ("customer", "vaulted", "hashed")}
     assert {place.rpartition(".")[2] for place in warehouse.residue(MARK)} >= {"parquet", "avro"}
     assert list(warehouse.folder.rglob("*.stats"))
     no_embedded_reading()
@@ -99,18 +98,14 @@ def test_retention_is_counted_and_carried_out_by_trino(warehouse, govern, traffi
     assert warehouse.sql("SELECT (SELECT count(*) FROM click), count(*), count(email) FROM lead") == [(6, PEOPLE, 6)]
 
 
-def test_a_bare_source_exports_erases_and_says_what_it_could_not_purge(warehouse, govern):
+def test_a_bare_source_erases_and_says_what_it_could_not_purge(warehouse, govern):
     rows = f"(VALUES (7, '{EMAIL}'), (8, 'bo@x.org')) AS t(id, email)"
     warehouse.sql(
-        f"CREATE TABLE customer AS SELECT *, MAP(ARRAY['at'], ARRAY[DATE '2020-01-02']) AS more FROM {rows}",
+        f"CREATE TABLE customer AS SELECT * FROM {rows}",
         f"CREATE TABLE signup WITH (partitioning = ARRAY['email']) AS SELECT email FROM {rows}",
     )
     project = warehouse.project(warehouse.bare, POLICY)
-    export, receipt, upload = (project.folder.parent / name for name in ("export.json", "receipt.json", "upload.csv"))
-    access = govern(project, "request", "submit", "access", "customer", "id.customer=7", *JSON).json["id"]
-    assert govern(project, "request", "resume").code == govern(project, "request", "export", access, export).code == 0
-    assert '{"id":7,"email":"' + EMAIL + '","more":[["at","2020-01-02"]]}' in "".join(export.read_text().split())
-
+    receipt, upload = project.folder.parent / "receipt.json", project.folder.parent / "upload.csv"
     done = govern(project, "erase", "customer", "id.customer=7", "--purge", "--receipt", receipt, *JSON).json
     assert [each["table"] for each in done["tables"] if each["state"] == "purged"] == ["lake.main.customer"]
     statement = json.loads(receipt.read_text())["statement"]

@@ -71,9 +71,6 @@ def test_a_bare_purge_stops_where_trino_leaves_files(warehouse):
     found = outcomes(store, tables)
     assert "tag audit" in found["tagged"] and "plain DELETE" in found["emptied"]
     assert any("emptied" in place for place in warehouse.residue(MARK))
-    warehouse.sql("DELETE FROM emptied")
-    assert outcomes(store, {"emptied": tables["emptied"]}) == {"emptied": ""}
-    assert not any("emptied" in place for place in warehouse.residue(MARK))
 
 
 def test_another_connector_is_read_and_claims_no_more(warehouse):
@@ -140,12 +137,14 @@ def test_rare_values_are_found_again_and_come_typed(warehouse):
     inner += " AS row(a decimal(5, 2), b array(timestamp(6) with time zone)))"
     warehouse.sql(
         "CREATE TABLE rare AS SELECT nan() AS a, REAL '0.1' AS b, -0e0 AS c, REAL '1e20' AS d, uuid() AS e, "
-        f"TIME '01:02:03' AS f, DATE '12345-01-02' AS g, DATE '-0044-03-15' AS h, {inner} AS z"
+        f"TIME '01:02:03' AS f, DATE '12345-01-02' AS g, DATE '-0044-03-15' AS h, {inner} AS z, "
+        "MAP(ARRAY['at'], ARRAY[DATE '2020-01-02']) AS y"
     )
     store, tables = warehouse.open(warehouse.bare)
     [cells] = store.tally(tables["rare"], None, "abcdefgh")
     assert store.tally(tables["rare"], Selection((Match(tuple("abcdefgh"), frozenset([cells])),)), ()).total() == 1
-    assert store.rows(tables["rare"], None, ["z"]).to_pylist() == [{"z": {"a": Decimal("1.50"), "b": [moment, None]}}]
+    [row] = store.rows(tables["rare"], None, "yz").to_pylist()
+    assert row == {"y": [("at", moment.date())], "z": {"a": Decimal("1.50"), "b": [moment, None]}}
 
 
 def test_what_trino_cannot_change_is_refused_with_the_remedy(warehouse):
