@@ -11,7 +11,7 @@ import pytest
 from tests.corpus.data import DATA, third_party
 from tests.projects import Project
 from tests.trino.database import TrinoDatabase
-from tests.trino.overlap import ahead, each_at_once
+from tests.trino.overlap import each_at_once, outcomes
 from tests.twin.answers import ask_wire, difference
 from tests.twin.masks import HASH
 from tests.twin.shop import Table
@@ -57,8 +57,7 @@ def site(trino, tmp_path_factory):
         fillings = {real: [*_tables(contents)], twin: [*_tables(visible, ("customer", "fax"))]}
         each_at_once(lambda database: database.fill(fillings[database], VIEWS), fillings)
         stack.enter_context(project.serving("sam"))
-        answers = stack.enter_context(ahead(lambda name: _ask(project, twin, CASES[name]), CASES))
-        yield answers, shop.secrets(contents, visible)
+        return outcomes(lambda name: _ask(project, twin, CASES[name]), CASES), shop.secrets(contents, visible)
 
 
 def _ask(project, twin, case):

@@ -8,7 +8,7 @@ from tests.corpus.trino_warehouse import build, in_trino
 from tests.corpus.warehouses import TPCH
 from tests.projects import Project
 from tests.trino.database import TrinoDatabase
-from tests.trino.overlap import ahead
+from tests.trino.overlap import outcomes
 from tests.twin.answers import ask_wire, difference
 
 QUERIES = TPCH.queries()
@@ -26,8 +26,8 @@ def answers(trino, tmp_path_factory):
             with project.connect("ana", "tpch") as ana:
                 return ask_wire(ana, sql, None, exact=False), twin.ask(sql)
 
-        with project.serving("ana"), ahead(ask, QUERIES) as futures:
-            yield futures
+        with project.serving("ana"):
+            return outcomes(ask, QUERIES)
 
 
 @pytest.mark.parametrize("query", QUERIES)

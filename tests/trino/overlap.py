@@ -1,19 +1,14 @@
 """Runs statements side by side, since a small one on Trino spends much of its time waiting."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 
-@contextmanager
-def ahead(function, items):
-    """A future for each item. What no test has waited for is dropped at the end."""
-    pool = ThreadPoolExecutor(4)
-    try:
-        yield {item: pool.submit(function, item) for item in items}
-    finally:
-        pool.shutdown(cancel_futures=True)
+def outcomes(function, items):
+    """A finished future for each item. None runs on, since `requests` reads the environment that pytest changes."""
+    with ThreadPoolExecutor(4) as pool:
+        return {item: pool.submit(function, item) for item in items}
 
 
 def each_at_once(function, items):
-    with ahead(function, items) as futures:
-        return [future.result() for future in futures.values()]
+    for outcome in outcomes(function, items).values():
+        outcome.result()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.trino.overlap import ahead
+from tests.trino.overlap import outcomes
 from tests.twin import shop
 from tests.twin.answers import ask_wire, difference, is_ordered
 from tests.twin.casefiles import read_cases
@@ -61,8 +61,7 @@ def answers(estate):
                 for it in statements[name]
             ]
 
-    with ahead(ask, statements) as futures:
-        yield futures
+    return outcomes(ask, statements)
 
 
 @cases("same", "fails", "guard")
