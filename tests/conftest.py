@@ -4,6 +4,8 @@ import gc
 
 import pytest
 
+from tests.forking import ForkedCommand
+from tests.projects import Project
 from tests.servers import MAJORS, running_postgres
 from tests.trino_server import lease, shared_trino
 
@@ -13,6 +15,7 @@ LAST = "tests/engines/trino/test_cluster.py"  # its worker stays, and slows what
 
 
 def pytest_configure(config):
+    Project.launch = ForkedCommand
     config.add_cleanup(lease().close)  # so that Trino outlasts the worker that started it
 
 

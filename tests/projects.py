@@ -1,12 +1,15 @@
 """Scratch Govern projects, driven as users drive them: through the command line and the server's ports."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import psycopg
@@ -30,7 +33,15 @@ class Done(NamedTuple):
         return json.loads(self.out)
 
 
+def new_interpreter(arguments, folder, streams):
+    with streams[0].open() as stdin, streams[1].open("a") as stdout, streams[2].open("a") as stderr:
+        command = [sys.executable, "-m", "govern", *arguments]
+        return subprocess.Popen(command, cwd=folder, stdin=stdin, stdout=stdout, stderr=stderr)
+
+
 class Project:
+    launch = staticmethod(new_interpreter)  # as benchmarks need it; tests fork
+
     def __init__(self, folder, sources, policy):
         """`sources` is the section of govern.yaml; `policy` is YAML text, or the data for it."""
         self.folder = folder
@@ -45,8 +56,16 @@ class Project:
         (self.folder / "policies" / "policy.yaml").write_text(text, encoding="utf-8")
 
     def run(self, *arguments, stdin=""):
-        command = [sys.executable, "-m", "govern", *arguments]
-        return subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=120)
+        with tempfile.TemporaryDirectory() as scratch:
+            streams = [Path(scratch, name) for name in ("in", "out", "err")]
+            for stream, text in zip(streams, (stdin, "", ""), strict=True):
+                stream.write_text(text)
+            process = self.launch(arguments, self.folder, streams)
+            try:
+                code = process.wait(120)
+            finally:
+                process.kill()
+            return subprocess.CompletedProcess(arguments, code, streams[1].read_text(), streams[2].read_text())
 
     def json(self, *arguments):
         done = self.run(*arguments, "--format", "json")
@@ -69,18 +88,18 @@ class Project:
         with open_state(load_config(self.folder)) as state:
             for user in users:
                 state.set_verifier(user, make_verifier(PASSWORD))
-        command = [sys.executable, "-m", "govern", "serve", "--port", "0", "--http-port", "0", *options]
-        with self.log.open("w") as log, subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log) as process:
-            self.process = process
+        self.log.write_text("")
+        arguments = "serve", "--port", "0", "--http-port", "0", *options
+        self.process = process = self.launch(arguments, self.folder, (Path(os.devnull), self.log, self.log))
+        try:
+            self.port, self.http_port = self._ports()
+            yield self
+        finally:
+            process.send_signal(signal.SIGINT)  # SIGTERM would wait for open transactions
             try:
-                self.port, self.http_port = self._ports()
-                yield self
+                process.wait(30)
             finally:
-                process.send_signal(signal.SIGINT)  # SIGTERM would wait for open transactions
-                try:
-                    process.wait(30)
-                finally:
-                    process.kill()
+                process.kill()
         assert "internal error" not in self.log.read_text(), self.log.read_text()
 
     def _ports(self):
