@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import secrets
 import tempfile
 from contextlib import suppress
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
 from proxy.engines import Sink
 from proxy.errors import IO_ERROR, TOO_LARGE, SqlError
+from proxy.scratch_cipher import ScratchCipher
 from proxy.wire.framing import HEADER
 
 MAX_HELD_BYTES = 1 << 30  # of all of a session's cursors
@@ -18,17 +16,13 @@ _BATCH_BYTES = 1 << 18
 
 
 class HeldRows:
-    """First a sink for the engine's DataRows, then a cursor over them.
-
-    No erasure reaches the file, so it is encrypted under a key that is never stored.
-    """
+    """First a sink for the engine's DataRows, then a cursor over them."""
 
     def __init__(self, room: int, *, is_whole: bool) -> None:
         self.is_whole = is_whole  # whether no row has been fetched, so that the query could be run again
         self.size, self._room = 0, room
         self._file = tempfile.SpooledTemporaryFile(_BATCH_BYTES, prefix="govern-cursor-")  # noqa: SIM115 (see close)
-        cipher = Cipher(algorithms.AES(secrets.token_bytes(32)), modes.CTR(secrets.token_bytes(16)))
-        self._encrypt, self._decrypt = cipher.encryptor().update, cipher.decryptor().update
+        self._cipher = ScratchCipher()
         self._unwritten = bytearray()
         self._position = 0
         self._failure: SqlError | None = None
@@ -71,7 +65,7 @@ class HeldRows:
             self._file.close()
 
     def _append(self, data: bytearray) -> None:
-        self._file.write(self._encrypt(data))
+        self._file.write(self._cipher.encrypt(data))
         self._file.flush()
 
     def _read(self, most: int) -> tuple[bytes, int]:
@@ -84,4 +78,4 @@ class HeldRows:
         return bytes(data), rows
 
     def _take(self, size: int) -> bytes:
-        return self._decrypt(self._file.read(size))
+        return self._cipher.decrypt(self._file.read(size))

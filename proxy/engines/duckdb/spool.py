@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from proxy.engines.encoding.rows import Rows
 from proxy.errors import IO_ERROR, SqlError
+from proxy.scratch_cipher import ScratchCipher
 
 
 class Spool:
@@ -18,6 +19,7 @@ class Spool:
     def __init__(self) -> None:
         self.size = 0
         self._file = tempfile.TemporaryFile(prefix="govern-cursor-", buffering=0)  # noqa: SIM115 (see close)
+        self._cipher = ScratchCipher()
         self._queue: deque[tuple[int, int, bool] | SqlError] = deque()
 
     @property
@@ -30,7 +32,7 @@ class Spool:
             rows = produce()
             data = pa.record_batch([rows.messages], ["message"]).serialize()
             self._file.seek(self.size)
-            if self._file.write(data) != data.size:
+            if self._file.write(self._cipher.encrypt(data.to_pybytes())) != data.size:
                 raise OSError
         except (SqlError, OSError) as error:
             no_room = SqlError(IO_ERROR, "the rest of the result could not be kept in a temporary file")
@@ -46,7 +48,8 @@ class Spool:
             raise entry
         start, size, last = entry
         self._file.seek(start)
-        batch = pa.ipc.read_record_batch(self._file.read(size), pa.schema({"message": pa.large_binary()}))
+        data = self._cipher.decrypt(self._file.read(size))
+        batch = pa.ipc.read_record_batch(data, pa.schema({"message": pa.large_binary()}))
         return Rows(batch.column(0), last)
 
     def close(self) -> None:
