@@ -93,8 +93,8 @@ class Chain:
     def _insert(
         self, connection: Connection, head: Head, events: Sequence[Event], digests: dict[Footprint, str]
     ) -> Head:
-        rows, last = self._signer.link(head, events, digests)
-        if self._database.append(connection, audit_records, rows) != len(events):
+        columns, last = self._signer.link(head, events, digests)
+        if self._database.append(connection, audit_records, columns) != len(events):
             raise GovernError("the state's database discards audit records; look for a trigger or a rule")
         return last
 

@@ -11,12 +11,10 @@ from typing import NamedTuple
 
 import orjson
 
-from govern.state.database import storable
+from govern.state.database import Columns, storable
 from proxy.evidence import Event, Footprint
 
 FORMAT = 1
-
-Row = tuple[object, ...]
 
 
 class Head(NamedTuple):
@@ -66,35 +64,43 @@ class Signer:
     def record_hash(self, previous: Head, fields: Sequence[object]) -> str:
         return self._sign(previous.hash.encode() + orjson.dumps(fields))
 
-    def link(self, head: Head, events: Sequence[Event], digests: Mapping[Footprint, str]) -> tuple[list[Row], Head]:
-        """The rows that continue the chain from `head`, and the head after them."""
+    def link(self, head: Head, events: Sequence[Event], digests: Mapping[Footprint, str]) -> tuple[Columns, Head]:
+        """The records that continue the chain from `head`, and the head after them."""
+        columns, bodies = _columns(head, events, digests), None
         with suppress(orjson.JSONEncodeError):
-            rows, last = self._link(head, events, digests)
-            if b"\\u0000" not in orjson.dumps(rows):
-                return rows, last
-        # One odd name must not keep a batch, and so every later record, from being written.
-        return self._link(head, [_storable(event) for event in events], digests)
+            bodies = _bodies(columns)
+        if bodies is None or b"\\u0000" in b"".join(bodies):
+            # One odd name must not keep a batch, and so every later record, from being written.
+            columns = _columns(head, [_storable(event) for event in events], digests)
+            bodies = _bodies(columns)
+        hashes = self._hashes(head.hash, bodies)
+        return [*columns, hashes], Head(head.sequence + len(hashes), hashes[-1])
 
-    def _link(self, head: Head, events: Sequence[Event], digests: Mapping[Footprint, str]) -> tuple[list[Row], Head]:
+    def _hashes(self, last: str, bodies: Sequence[bytes]) -> list[str]:
         """Runs once for every statement, so `record_hash` is inlined."""
-        sequence, last = head
-        new_inner, new_outer, dumps = self._inner.copy, self._outer.copy, orjson.dumps
-        linked: list[Row] = []
-        for started, seconds, user, purpose, source, client, outcome, sqlstate, rows, footprint in events:
-            sequence += 1
-            at, took, digest = int(started * 1e6), int(seconds * 1e6), digests[footprint]
-            fields = sequence, FORMAT, at, took, user, purpose, source, client, outcome, sqlstate, rows, digest
+        new_inner, new_outer, hashes = self._inner.copy, self._outer.copy, []
+        for body in bodies:
             inner, outer = new_inner(), new_outer()
-            inner.update(last.encode() + dumps(fields))
+            inner.update(last.encode() + body)
             outer.update(inner.digest())
-            last = outer.hexdigest()
-            linked.append((*fields, last))
-        return linked, Head(sequence, last)
+            hashes.append(last := outer.hexdigest())
+        return hashes
 
     def _sign(self, message: bytes) -> str:
         mac = self._mac.copy()
         mac.update(message)
         return mac.hexdigest()
+
+
+def _columns(head: Head, events: Sequence[Event], digests: Mapping[Footprint, str]) -> Columns:
+    started, seconds, *plain, footprints = zip(*events, strict=True)
+    numbers = list(range(head.sequence + 1, head.sequence + 1 + len(events)))
+    times = ([int(each * 1e6) for each in column] for column in (started, seconds))
+    return [numbers, [FORMAT] * len(events), *times, *plain, [digests[each] for each in footprints]]
+
+
+def _bodies(columns: Columns) -> list[bytes]:
+    return list(map(orjson.dumps, zip(*columns, strict=True)))
 
 
 def _storable(event: Event) -> Event:

@@ -16,6 +16,7 @@ from govern.errors import GovernError
 
 LOCK_SECONDS = 10
 
+Columns = Sequence[Sequence[object]]
 OnConflict = Literal["fail", "keep", "replace"]
 
 
@@ -68,9 +69,9 @@ class Database(ABC):
         statement = f"INSERT INTO {table.name} ({names}) SELECT {cells} FROM {self._json_rows} WHERE true"
         return connection.exec_driver_sql(statement + _conflict_clause(table, on_conflict), (rows.decode(),)).rowcount
 
-    def append(self, connection: Connection, table: Table, rows: Sequence[tuple[object, ...]]) -> int:
-        """As `insert`, for many rows of numbers and texts."""
-        return self.insert(connection, table, orjson.dumps(rows)) if rows else 0
+    def append(self, connection: Connection, table: Table, columns: Columns) -> int:
+        """As `insert`, for many rows of numbers and texts, given by column."""
+        return self.insert(connection, table, orjson.dumps(list(zip(*columns, strict=True)))) if columns[0] else 0
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import fcntl
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Column, Connection, QueuePool, Table, create_engine
 
 from govern.errors import GovernError
-from govern.state.database import LOCK_SECONDS, Database
+from govern.state.database import LOCK_SECONDS, Columns, Database
 from govern.state.files import opened_folder, reporting
 
 _ROWS_AT_ONCE = 128
@@ -59,15 +59,25 @@ class Sqlite(Database):
         with file:
             yield take
 
-    def append(self, connection: Connection, table: Table, rows: Sequence[tuple[object, ...]]) -> int:
-        """Bound values cost SQLite a third of what JSON does, as long as the statement need not be compiled again."""
-        whole, written = len(rows) - len(rows) % _ROWS_AT_ONCE, 0
+    def append(self, connection: Connection, table: Table, columns: Columns) -> int:
+        """Bound values cost SQLite a third of what JSON does, and one that all the rows share is bound only once."""
+        size = len(columns[0])
+        whole, written = size - size % _ROWS_AT_ONCE, 0
         if whole:
-            names, marks = ", ".join(table.columns.keys()), f"({','.join('?' * len(table.columns))})"
-            statement = f"INSERT INTO {table.name} ({names}) VALUES {','.join([marks] * _ROWS_AT_ONCE)}"
-            values = [tuple(chain(*rows[at : at + _ROWS_AT_ONCE])) for at in range(0, whole, _ROWS_AT_ONCE)]
+            varying, shared, cells = [columns[0]], [], ["column1"]
+            for column in columns[1:]:
+                if column[0] == column[-1] and column.count(column[0]) == size:
+                    shared.append(column[0])
+                    cells.append("?")
+                else:
+                    varying.append(column)
+                    cells.append(f"column{len(varying)}")
+            names, rows = ", ".join(table.columns.keys()), [f"({','.join('?' * len(varying))})"] * _ROWS_AT_ONCE
+            statement = f"INSERT INTO {table.name} ({names}) SELECT {', '.join(cells)} FROM (VALUES {','.join(rows)})"
+            flat, step = chain.from_iterable(zip(*varying, strict=True)), _ROWS_AT_ONCE * len(varying)
+            values = [(*shared, *islice(flat, step)) for _ in range(whole // _ROWS_AT_ONCE)]
             written = connection.exec_driver_sql(statement, values).rowcount
-        return written + super().append(connection, table, rows[whole:])
+        return written + super().append(connection, table, [column[whole:] for column in columns])
 
     def _connect(self) -> sqlite3.Connection:
         address = f"{self._path.as_uri()}?mode=rw"

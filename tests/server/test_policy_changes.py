@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from tests.projects import eventually
+from tests.projects import eventually, new_interpreter
 from tests.server.raw import SYNC, bind, describe_statement, execute, parse, query, rows, sqlstates
 from tests.server.shop import CLEAR, FIRST_EMAIL, MASKED, POLICY, USERS, Shop, column, failure, health, policy
 
@@ -29,6 +29,7 @@ def own_shop(postgres18, tmp_path_factory):
     (shop.folder / "sitecustomize.py").write_text(CLOCK)
     move_clock(shop, 0)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shop, "launch", new_interpreter)
         patch.setenv("PYTHONPATH", str(shop.folder), prepend=":")
         with shop.serving(*USERS):
             patch.undo()
