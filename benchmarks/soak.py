@@ -26,6 +26,8 @@ from tests.servers import running_postgres
 
 PEOPLE, USERS = 40_000, 4
 PATIENCE = 60  # seconds, after which a statement counts as hung
+# The server must keep what a client keeps prepared. At asyncpg's default of 100, that would grow throughout the run.
+KEPT_STATEMENTS = 10
 GROWTH_LIMIT = 1.03  # the last quarter's memory over the second's; in the first, the caches fill
 DATA = f"""CREATE TABLE person (id int PRIMARY KEY, email text, region int);
     INSERT INTO person SELECT n, 'user' || n || '@example.org', n % {USERS} FROM generate_series(1, {PEOPLE}) n;
@@ -79,7 +81,8 @@ class Soak:
             act = random.choices(list(acts), list(acts.values()))[0]
             try:
                 if not connection or connection.is_closed():
-                    connection = await asyncpg.connect(self.project.url(f"u{region}", "db"), ssl=False)
+                    url = self.project.url(f"u{region}", "db")
+                    connection = await asyncpg.connect(url, ssl=False, statement_cache_size=KEPT_STATEMENTS)
                 await asyncio.wait_for(act(connection, random, region), PATIENCE)
                 self.counts[act.__name__] += 1
             except (asyncpg.PostgresError, asyncpg.InterfaceError, OSError) as error:
@@ -90,6 +93,8 @@ class Soak:
                     self.counts["failed in the outage" if in_outage else "cursor outdated"] += 1
                 else:
                     self.faults[f"{act.__name__}: {type(error).__name__} {error}"] += 1
+                if in_outage and act == self.cursor and connection:
+                    connection.terminate()  # after a BEGIN that failed, asyncpg takes itself to be in a transaction
                 await asyncio.sleep(0.2)
             await asyncio.sleep(random.random() / 10)
         if connection:
