@@ -6,8 +6,7 @@ import json
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, repeat
-from operator import attrgetter
+from itertools import accumulate
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -44,13 +43,11 @@ class Meter:
     def count(self, events: Sequence[Event]) -> None:
         """On the audit log's thread, a batch at a time, so that no statement waits for it."""
         counts = self._counts
-        seconds = list(map(attrgetter("seconds"), events))
-        sources, outcomes = map(attrgetter("source"), events), map(attrgetter("outcome"), events)
-        kinds = Counter(zip(sources, outcomes, map(bisect_left, repeat(_BOUNDS), seconds), strict=True))
+        kinds = Counter((each.source, each.outcome, bisect_left(_BOUNDS, each.seconds)) for each in events)
         for (source, outcome, bucket), number in kinds.items():
             counts["statements", source, outcome] += number
             counts["bucket", str(bucket)] += number
-        counts["seconds",] += sum(seconds)
+        counts["seconds",] += sum(each.seconds for each in events)
 
     def snapshot(self) -> dict[str, float]:
         readings = [*self._counts.copy().items(), *(each for probe in self.probes for each in probe())]

@@ -24,11 +24,10 @@ from proxy.sql.plan import Plan
 from proxy.sql.shape import split, unquote
 from proxy.stream import Stream
 from proxy.wire import backend, frontend
+from proxy.wire.frontend import DESCRIBE_AND_RUN, RUN
 
 _MAX_REQUEST, _MAX_ROUTES = 8192, 64
 _QUERY, _PARSE, _BIND = b"QPB"
-_RUN = frontend.execute(b"", 0) + frontend.SYNC
-_DESCRIBE_AND_RUN = frontend.describe(b"P", b"") + _RUN
 _new = tuple.__new__  # half the cost of a named tuple's own constructor
 _length_at = struct.Struct("!xI").unpack_from
 
@@ -108,14 +107,14 @@ class Express:
             return self._connection.query_ahead(plan, plan.sql(literals), self._answer)
         values = frontend.text_values([unquote(literals[at]).encode() for at in plan.keys])
         return self._connection.execute_ahead(
-            plan, route.sql, plan.key_types, True, values + _DESCRIBE_AND_RUN, len(values), self._answer
+            plan, route.sql, plan.key_types, True, values + DESCRIBE_AND_RUN, len(values), self._answer
         )
 
     def _extended(self, data: bytes) -> bool:
         """Takes Bind and Execute of the unnamed portal with their Sync, after a Parse of the unnamed statement too."""
         start = 1 + _length_at(data)[0] if data[0] == _PARSE else 0
         end = start + 1 + _length_at(data, start)[0]
-        if data[end:] not in (_DESCRIBE_AND_RUN, _RUN) or data[start] != _BIND or data[start + 5]:
+        if data[end:] not in (DESCRIBE_AND_RUN, RUN) or data[start] != _BIND or data[start + 5]:
             return False
         values = data.index(0, start + 6, end) + 1
         key = data[: start + 1] + data[start + 6 : values] if start else data[5:values]

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TypeAlias
 
 Key: TypeAlias = tuple[str, ...]
@@ -60,6 +60,10 @@ class Selection:
 
     wanted: tuple[Match | Before, ...] = ()
     spared: tuple[Match, ...] = ()
+
+
+def naive_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
 def with_nulls(*columns: str) -> Selection:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from govern.scan.forms import Form, form_of
 from proxy.catalog import Catalog, Column, Kind, Nesting, Table
 from proxy.engines import Engine, Query
+from proxy.engines.duckdb.quoting import string
 from proxy.reads import Read
 from proxy.sql.grammar.writer import quote_name
 from proxy.wire.results import Collector
@@ -73,7 +74,7 @@ def _trino_json(column: Column, value: str) -> str:
     """Trino's own cast refuses a value with a part of a type that JSON lacks."""
     match column.nesting:
         case Nesting.STRUCT:
-            names = ", ".join("'" + part.name.replace("'", "''") + "'" for part in column.parts)
+            names = ", ".join(string(part.name) for part in column.parts)
             parts = ", ".join(_trino_json(part, f"{value}[{at}]") for at, part in enumerate(column.parts, 1))
             value = f"IF({value} IS NOT NULL, MAP(ARRAY[{names}], ARRAY[{parts}]))"
         case Nesting.LIST:

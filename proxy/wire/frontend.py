@@ -162,3 +162,8 @@ def close(target: bytes, name: bytes) -> bytes:
 
 def execute(portal: bytes, limit: int) -> bytes:
     return frame(b"E", portal + b"\0" + limit.to_bytes(4))
+
+
+# For the unnamed portal, once it is bound.
+RUN = execute(b"", 0) + SYNC
+DESCRIBE_AND_RUN = describe(b"P", b"") + RUN

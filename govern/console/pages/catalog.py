@@ -10,6 +10,7 @@ from govern.console.visit import Page, Visit
 from govern.lineage.browsing.finding import Wanted, among
 from govern.lineage.facts import FullName
 from govern.policy.rules import UNCLASSIFIED, covering
+from proxy.engines.duckdb.quoting import identifier
 
 _TABLES, _COLUMNS, _DEPTH, _WORST = 25, 100, 3, 10
 
@@ -50,7 +51,7 @@ def _table(visit: Visit) -> Response:
         deepest=DEEPEST,
         lineage=lineage_picture(atlas, name, [column] if column else columns, depth),
         natures=Natures(atlas.policies),
-        quoted=".".join('"{}"'.format(part.replace('"', '""')) for part in name),
+        quoted=identifier(*name),
     )
 
 

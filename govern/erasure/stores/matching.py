@@ -10,13 +10,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from govern.erasure.selection import BLANKS, Before, Cells, Match, Selection, columns_of
+from govern.erasure.selection import BLANKS, Before, Cells, Match, Selection, columns_of, naive_utc
 from govern.erasure.stores import StoreFailure
 from proxy.catalog import Kind
 from proxy.engines.duckdb.instance import blank_instance
@@ -120,7 +119,7 @@ class Relation:
         return f"({' AND '.join([f'({cells}) IN (SELECT {values} FROM temp.main.{keys})', *nulls])})"
 
     def _before(self, term: Before) -> str:
-        moment = term.moment.astimezone(UTC).replace(tzinfo=None) if term.moment.tzinfo else term.moment
+        moment = naive_utc(term.moment)
         column = identifier(term.column)
         match _kind(self._type(term.column)):
             case Kind.DATE:

@@ -16,11 +16,10 @@ from proxy.errors import FAILED_TRANSACTION, SqlError
 from proxy.reads import Read
 from proxy.wire import backend, frontend
 from proxy.wire.framing import HEADER, Reader
+from proxy.wire.frontend import DESCRIBE_AND_RUN, RUN
 
 _MAX_PREPARED = 256
 _header = HEADER.pack
-_RUN = frontend.execute(b"", 0) + frontend.SYNC
-_DESCRIBE_AND_RUN = frontend.describe(b"P", b"") + _RUN
 _ROW_VERBS = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE")
 _NOT_BEGUN = ("42", "0A", "26", "08")  # classes of error that a statement kept from earlier may be the cause of
 _SET_PATH = "SELECT pg_catalog.set_config('search_path', $1, $2)"
@@ -103,7 +102,7 @@ class PostgresConnection:
         await self._follow_path()
         if describe and not (query.repeated or query.parameters or query.result_formats):
             return (await self._link.request(frontend.query(query.sql), sink)).rows
-        return (await self._send(b"", query, _DESCRIBE_AND_RUN if describe else _RUN, sink)).rows
+        return (await self._send(b"", query, DESCRIBE_AND_RUN if describe else RUN, sink)).rows
 
     async def open(self, query: Query) -> _Portal:
         await self._follow_path()
@@ -118,7 +117,7 @@ class PostgresConnection:
         if what.verb in _ROW_VERBS and self._upstream.trigger_path != self._upstream.search_path:
             answer = await self._write_on_trigger_path(query, sink)
         else:
-            answer = await self._send(b"", query, _DESCRIBE_AND_RUN, sink)
+            answer = await self._send(b"", query, DESCRIBE_AND_RUN, sink)
         written = answer.tags[-1].rpartition(b" ")[2]
         return int(written) if written.isdigit() else 0
 

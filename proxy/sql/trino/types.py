@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from proxy.catalog import Kind
-from proxy.sql.typed import Typed
+from proxy.sql.typed import NUMBERS, Typed
 
 MOST_DIGITS = 38
 BIGINT, INTEGER = Typed(Kind.INTEGER, "bigint"), Typed(Kind.INTEGER, "integer")
@@ -22,7 +22,6 @@ ADAPTING = Typed(None, "parameter")  # it is given the type of what stands besid
 NEAR, SHIFTED = "near", "shifted"
 _INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "integer": 10, "bigint": 19}
 _DECIMAL = re.compile(r"decimal\(([0-9]+), ?([0-9]+)\)")
-_NUMBERS = {Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT}
 _MOMENTS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ)
 
 
@@ -57,7 +56,7 @@ def common(types: Sequence[Typed | None]) -> Typed | None:
         known = [Typed(typed.kind) for typed in known]  # whatever is known of the others' values does not hold for it
     if len(set(known)) <= 1:
         return known[0] if known else ADAPTING if ADAPTING in types else NULL
-    if kinds <= _NUMBERS:
+    if kinds <= NUMBERS:
         return _common_number(known)
     if kinds <= set(_MOMENTS):
         widest = next(kind for kind in reversed(_MOMENTS) if kind in kinds)
@@ -68,7 +67,7 @@ def common(types: Sequence[Typed | None]) -> Typed | None:
 
 def computed(left: Typed | None, sign: str, right: Typed | None) -> Typed | None:
     """The result of `+`, `-` or `*`, if it cannot overflow. Integers can, and floats never do."""
-    if not (left and right and {left.kind, right.kind} <= _NUMBERS):
+    if not (left and right and {left.kind, right.kind} <= NUMBERS):
         return None
     if Kind.FLOAT in (left.kind, right.kind):
         return DOUBLE

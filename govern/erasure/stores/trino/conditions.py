@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from govern.erasure.selection import Before, Match, Selection
+from govern.erasure.selection import Before, Match, Selection, naive_utc
 from govern.erasure.stores import StoreFailure
-from govern.erasure.stores.trino.keys import comparison, in_utc
+from govern.erasure.stores.trino.keys import comparison
 from proxy.catalog import Column, Kind, Table
 from proxy.engines.duckdb.quoting import string
 from proxy.sql.grammar.writer import quote_name
@@ -50,7 +50,7 @@ def _terms(table: Table, term: Match | Before, room: int) -> Iterator[str]:
 
 
 def _before(column: Column, term: Before) -> str:
-    moment, cell = in_utc(term.moment), quote_name(column.name)
+    moment, cell = naive_utc(term.moment), quote_name(column.name)
     match column.kind:
         case Kind.DATE:
             return f"{cell} < DATE '{moment.date()}'"

@@ -14,12 +14,12 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
+from datetime import datetime, time
 from decimal import Context, Decimal
 from functools import partial
 from uuid import UUID
 
-from govern.erasure.selection import BLANKS, fold
+from govern.erasure.selection import BLANKS, fold, naive_utc
 from govern.erasure.stores import StoreFailure
 from proxy.catalog import Column, Kind
 from proxy.engines.duckdb.quoting import string
@@ -79,10 +79,6 @@ def as_text(column: Column) -> str:
     return f"rtrim(CAST({cell} AS varchar), ' ')" if column.width else f"CAST({cell} AS varchar)"
 
 
-def in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-
-
 def _by_digest(column: Column, is_folded: bool) -> Comparison:
     salt, text = secrets.token_bytes(16), as_text(column)
     if is_folded:
@@ -131,7 +127,7 @@ def _moment(kind: Kind, precision: int, text: str) -> str | None:
         year = int(far[0])
         spelled = _moment(kind, precision, f"{2000 + year % 400}{text[far.end() :]}")  # the calendar repeats
         return spelled and f"{year + int(spelled[:4]) - 2000 - year % 400:05}{spelled[4:]}"
-    moment = in_utc(datetime.fromisoformat(text))
+    moment = naive_utc(datetime.fromisoformat(text))
     fraction = found[1].rstrip("0") if (found := re.search(r"[.,](\d+)", text)) else ""
     if kind is Kind.DATE:
         return str(moment.date()) if moment.time() == time() and not fraction else None
